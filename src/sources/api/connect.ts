@@ -1,0 +1,47 @@
+import type { Host } from '../../host.ts';
+import type { ConnectionFlags } from '../kubeconfig/flags.ts';
+import { loadKubeconfig } from '../kubeconfig/merge.ts';
+import { resolveConnection } from '../kubeconfig/resolve.ts';
+import type { ApiClient } from './client.ts';
+import { Credentials } from './credentials/credentials.ts';
+import { credentialSource } from './credentials/sources.ts';
+import { HttpClient } from './http-client.ts';
+import { Route } from './route.ts';
+
+export interface ConnectOptions {
+  /** False for tab completion, which must never prompt or print. */
+  readonly interactive?: boolean;
+  /** Where a pod's service account is mounted, if not in the usual place. */
+  readonly serviceAccountFolder?: string;
+}
+
+/** Finds the cluster and signs in as kubectl would. It sends no request itself. */
+export async function connect(
+  flags: ConnectionFlags,
+  host: Host,
+  { interactive = true, serviceAccountFolder }: ConnectOptions = {},
+): Promise<ApiClient> {
+  const connection = resolveConnection(flags, host, serviceAccountFolder);
+  const route = await Route.to(connection.cluster, host);
+  const credentials = new Credentials(
+    await credentialSource({ connection, flags, host, interactive }),
+  );
+  // Any prompt comes now, before progress output can draw over it.
+  route.optionsFor((await credentials.current()).certificate);
+
+  const print = (line: string): void => {
+    if (interactive) host.stderr.write(`${line}\n`);
+  };
+  return new HttpClient({
+    connection,
+    route,
+    credentials,
+    requestTimeoutMs: flags.requestTimeout,
+    warn: (line) => print(`Warning: ${line}`),
+    trace: flags.v ? print : undefined,
+  });
+}
+
+export async function contextNames(flags: ConnectionFlags, host: Host): Promise<string[]> {
+  return [...loadKubeconfig(flags, host).context.keys()].sort();
+}

@@ -1,0 +1,71 @@
+import { OpenIDConnectAuth } from '@kubernetes/client-node/dist/oidc_auth.js';
+import { messageOf, UserError } from '../../../errors.ts';
+import { loadKubeconfig } from '../../kubeconfig/merge.ts';
+import type { Settings } from '../../kubeconfig/settings-file.ts';
+import type { Credential, CredentialSource, SignIn } from './credentials.ts';
+import { runProgram } from './program.ts';
+
+export function oidcSource(provider: Settings, signIn: SignIn): CredentialSource {
+  const { flags, host, connection } = signIn;
+  const { name = '', certificate } = connection.identity;
+  if (provider.text('name') !== 'oidc') {
+    throw new UserError(
+      `the user "${name}" has the auth-provider "${provider.text('name')}", which kubectl has removed`,
+      'Switch that user to a credential plugin, such as gke-gcloud-auth-plugin or kubelogin.',
+    );
+  }
+  const saved = (): Credential | undefined => {
+    const user = loadKubeconfig(flags, host).user.get(name);
+    const token = user?.section('auth-provider')?.section('config')?.text('id-token') ?? '';
+    const expiresAt = expiryOf(token);
+    return expiresAt > Date.now() ? { token, certificate, expiresAt } : undefined;
+  };
+
+  return async () => {
+    const valid = saved();
+    if (valid) return valid;
+    const failure = await refreshWithKubectl(signIn);
+    const refreshed = saved();
+    if (refreshed) return refreshed;
+    throw new UserError(
+      `the OIDC token of the user "${name}" has expired, and kubectl ${failure ?? 'did not renew it'}`,
+      'Sign in again with your identity provider, then retry.',
+    );
+  };
+}
+
+function expiryOf(token: string): number {
+  try {
+    return OpenIDConnectAuth.expirationFromToken(token) * 1000;
+  } catch {
+    return 0;
+  }
+}
+
+/**
+ * Many providers accept a refresh token only once. The client library would spend it without
+ * saving its successor, and so sign the user out of kubectl. kubectl saves both tokens, under its lock.
+ */
+async function refreshWithKubectl(signIn: SignIn): Promise<string | undefined> {
+  const { flags, host, interactive } = signIn;
+  const passedOn = Object.entries({
+    kubeconfig: flags.kubeconfig,
+    context: flags.context,
+    cluster: flags.cluster,
+    user: flags.user,
+    server: flags.server,
+    'certificate-authority': flags.certificateAuthority,
+    'insecure-skip-tls-verify': flags.insecureSkipTlsVerify,
+    'tls-server-name': flags.tlsServerName,
+  }).flatMap(([flag, value]) => (value ? `--${flag}=${value}` : []));
+  return runProgram({
+    command: host.env.KUBECTL_PATH || 'kubectl',
+    args: ['get', '--raw=/version', '--request-timeout=30s', ...passedOn],
+    env: host.env,
+    readsTerminal: false,
+    attended: interactive,
+  }).then(
+    ({ failure }) => failure,
+    (error: unknown) => `did not run: ${messageOf(error)}`,
+  );
+}
