@@ -45,7 +45,7 @@ function keyAndValue(pair: string): string {
 function timeout(text: string): number {
   // kubectl takes a bare number as seconds, for this flag only.
   const milliseconds = parseDuration(/^\d+$/.test(text) ? `${text}s` : text);
-  if (milliseconds === undefined || milliseconds < 0) {
+  if (milliseconds === undefined) {
     throw new InvalidArgumentError('Give a duration such as 30s or 2m, or 0 for no limit.');
   }
   return milliseconds;

@@ -11,10 +11,10 @@ import type { ControlPlane } from './control-plane.ts';
 /** Decides one request's fate. The request is passed on unless the hook has dealt with it. */
 export type Hook = (call: Call) => unknown;
 
-/** One request that reached the proxy. Changes to `headers` and `query` are passed on. */
+/** One request that reached the proxy. Changes to `path`, `query` and `headers` are passed on. */
 export class Call {
   readonly method: string;
-  readonly path: string;
+  path: string;
   readonly query: URLSearchParams;
   readonly headers: OutgoingHttpHeaders;
   readonly body: Buffer;

@@ -3,7 +3,7 @@ import type { ConnectionFlags } from '../kubeconfig/flags.ts';
 import { loadKubeconfig } from '../kubeconfig/merge.ts';
 import { resolveConnection } from '../kubeconfig/resolve.ts';
 import type { ApiClient } from './client.ts';
-import { Credentials } from './credentials/credentials.ts';
+import { Credentials, UNATTENDED_LIMIT_MS } from './credentials/credentials.ts';
 import { credentialSource } from './credentials/sources.ts';
 import { HttpClient } from './http-client.ts';
 import { Route } from './route.ts';
@@ -36,7 +36,7 @@ export async function connect(
     connection,
     route,
     credentials,
-    requestTimeoutMs: flags.requestTimeout,
+    requestTimeoutMs: flags.requestTimeout ?? (interactive ? undefined : UNATTENDED_LIMIT_MS),
     warn: (line) => print(`Warning: ${line}`),
     trace: flags.v ? print : undefined,
   });

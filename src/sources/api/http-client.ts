@@ -15,6 +15,7 @@ import { explainFault } from './faults.ts';
 import { headersFor } from './headers.ts';
 import { Lane } from './lane.ts';
 import { explainRefusal, Refusal } from './refusals.ts';
+import { goesToKubelet, isWrite } from './request-kinds.ts';
 import { Retries } from './retries.ts';
 import type { Route } from './route.ts';
 import { ServerClock } from './server-clock.ts';
@@ -23,8 +24,6 @@ const MOST_IN_FLIGHT = 16;
 const SILENCE_MS = 20_000;
 /** For an attempt with none to follow. The API server itself gives up on a write after 34 s. */
 const LAST_SILENCE_MS = 40_000;
-/** Requests that the API server passes on to a kubelet, which may be slow or dead. */
-const THROUGH_KUBELET = /^\/api\/v1\/(nodes\/[^/]+\/proxy\b|namespaces\/[^/]+\/pods\/[^/]+\/log$)/;
 
 export interface HttpClientParts {
   readonly connection: Connection;
@@ -80,7 +79,7 @@ export class HttpClient implements ApiClient {
       } catch (failure) {
         signal.throwIfAborted();
         // A request that fails authentication has done nothing, so even a write may go again.
-        if (failure instanceof Refusal && failure.status === 401 && !renewed) {
+        if (failure instanceof Refusal && failure.rejectsUser(request) && !renewed) {
           renewed = true;
           if (await credentials.renew(credential)) continue;
         }
@@ -172,9 +171,9 @@ export class HttpClient implements ApiClient {
     return prefix + path + (search.size > 0 ? `?${search}` : '');
   }
 
-  #laneOf({ path, idleTimeoutMs }: ApiRequest): Lane {
-    if (idleTimeoutMs === 0) return this.#lanes.watches;
-    return THROUGH_KUBELET.test(path) ? this.#lanes.kubelets : this.#lanes.ordinary;
+  #laneOf(request: ApiRequest): Lane {
+    if (request.idleTimeoutMs === 0) return this.#lanes.watches;
+    return goesToKubelet(request) ? this.#lanes.kubelets : this.#lanes.ordinary;
   }
 
   #limits(request: ApiRequest, retries: Retries): Limits {
@@ -188,7 +187,7 @@ export class HttpClient implements ApiClient {
   async #explain(failure: unknown, request: ApiRequest, credential: Credential): Promise<unknown> {
     const { connection, route } = this.#parts;
     if (failure instanceof Refusal) {
-      return explainRefusal(failure, connection, credential, isWrite(request));
+      return explainRefusal(failure, request, connection, credential);
     }
     if (!(failure instanceof BrokenExchange)) return failure;
     const via = route.proxy ? ` (through the proxy ${route.proxy.host})` : '';
@@ -199,8 +198,4 @@ export class HttpClient implements ApiClient {
     if (!this.#hasWarned) this.#parts.warn(`${this.target.server} is slow to answer; still trying`);
     this.#hasWarned = true;
   }
-}
-
-function isWrite({ method = 'GET' }: ApiRequest): boolean {
-  return method !== 'GET';
 }

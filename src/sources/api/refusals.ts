@@ -2,8 +2,9 @@ import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { V1Status } from '@kubernetes/client-node';
 import type { UserError } from '../../errors.ts';
 import type { Connection } from '../kubeconfig/connection.ts';
-import { ApiStatusError, ApiTransportError } from './client.ts';
+import { type ApiRequest, ApiStatusError, ApiTransportError } from './client.ts';
 import type { Credential } from './credentials/credentials.ts';
+import { goesToKubelet, isWrite } from './request-kinds.ts';
 
 const LONGEST_BODY_BYTES = 64 * 1024;
 const LONGEST_PLAIN_MESSAGE = 300;
@@ -14,6 +15,8 @@ export class Refusal extends Error {
   readonly retryAfterMs: number | undefined;
   /** False when a proxy or another kind of server may have written it. */
   readonly fromKubernetes: boolean;
+  /** Whether it is the API server's own verdict on credentials. */
+  readonly #isUnauthorizedStatus: boolean;
 
   static async read(response: IncomingMessage, body: AsyncIterable<Buffer>): Promise<Refusal> {
     const chunks: Buffer[] = [];
@@ -33,10 +36,16 @@ export class Refusal extends Error {
   private constructor({ statusCode, headers }: IncomingMessage, message?: string, plain?: string) {
     super(message ?? plain);
     this.status = statusCode ?? 0;
+    this.#isUnauthorizedStatus = message === 'Unauthorized';
     const retryAfter = headers['retry-after'] ?? '';
     this.retryAfterMs = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : undefined;
     this.fromKubernetes =
       message !== undefined || 'audit-id' in headers || 'x-kubernetes-pf-flowschema-uid' in headers;
+  }
+
+  /** A kubelet's 401 is about the API server's credentials, not the user's. */
+  rejectsUser(request: ApiRequest): boolean {
+    return this.status === 401 && (this.#isUnauthorizedStatus || !goesToKubelet(request));
   }
 }
 
@@ -48,23 +57,28 @@ async function statusMessage(bytes: Buffer, type: string): Promise<string | unde
 }
 
 export async function explainRefusal(
-  { status, message, fromKubernetes }: Refusal,
+  refusal: Refusal,
+  request: ApiRequest,
   { target, identity, cluster }: Connection,
   credential: Credential,
-  isWrite: boolean,
 ): Promise<UserError> {
+  const { status, message, fromKubernetes } = refusal;
   const answered = `${target.server} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim();
   const inFull = message ? `${answered}: ${message}` : answered;
-  if (status === 401 || message.includes('User "system:anonymous"')) {
+  if (refusal.rejectsUser(request) || message.includes('User "system:anonymous"')) {
     const { explainRejection } = await import('./credentials/rejection.ts');
     const { cause, remedy } = explainRejection(credential, identity, cluster.url);
     return new ApiStatusError(status, `${target.server} ${cause}`, remedy);
+  }
+  if (status === 401) {
+    const remedy = "Check the API server's --kubelet-client-certificate.";
+    return new ApiTransportError("the kubelet rejected the API server's credentials", remedy);
   }
   if (status === 429) {
     return new ApiStatusError(status, inFull, 'The API server is overloaded. Try again shortly.');
   }
   if (status >= 500) {
-    const remedy = isWrite
+    const remedy = isWrite(request)
       ? 'The change may have been made all the same. Look at the object before you try again.'
       : 'The API server, or something in front of or behind it, is unwell. Try again shortly.';
     return new ApiStatusError(status, inFull, remedy);

@@ -6,7 +6,8 @@ import tls from 'node:tls';
 import { messageOf, UserError } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import type { ClientCertificate, Cluster } from '../kubeconfig/connection.ts';
-import { type AgentMaker, hostOf, proxyAgentMaker, proxyFor } from './proxy.ts';
+import type { AgentMaker } from './proxy/agents.ts';
+import { hostOf, proxyFor } from './proxy/choice.ts';
 import { trustedAuthorities } from './trust.ts';
 
 /** Load balancers drop quiet connections unannounced, and a write sent on one cannot be retried. */
@@ -28,7 +29,8 @@ export class Route {
     const proxy = proxyFor(cluster, host.env);
     const usesTls = cluster.url.protocol === 'https:' || proxy?.protocol === 'https:';
     const authorities = usesTls ? trustedAuthorities(cluster, host) : undefined;
-    const makeAgent = proxy && (await proxyAgentMaker(proxy, cluster.url, authorities));
+    const makeAgent =
+      proxy && (await import('./proxy/agents.ts')).agentMaker(proxy, cluster.url, authorities);
     return new Route(cluster, authorities, proxy, makeAgent);
   }
 

@@ -111,9 +111,10 @@ export function readSettings(
     return documents.map((document) => new Settings(resolve(file), document));
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    // The library's own message quotes the lines around the fault, and they may hold a token.
+    // The library's own message quotes the text around the fault, which may hold a token.
+    const reason = error.reason.replace(/ ["!].*|: .*/s, '');
     throw new UserError(
-      `the ${what} ${file} is malformed at line ${error.mark.line + 1}: ${error.reason}`,
+      `the ${what} ${file} is malformed at line ${error.mark.line + 1}: ${reason}`,
       'Correct that file. It must be YAML or JSON, saved as UTF-8.',
     );
   }

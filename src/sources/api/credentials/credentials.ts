@@ -2,6 +2,9 @@ import type { Host } from '../../../host.ts';
 import type { ClientCertificate, Connection } from '../../kubeconfig/connection.ts';
 import type { ConnectionFlags } from '../../kubeconfig/flags.ts';
 
+/** During tab completion nobody sees a prompt or a warning, and any wait freezes the shell. */
+export const UNATTENDED_LIMIT_MS = 5000;
+
 export interface Credential {
   readonly token?: string;
   /** `USERNAME:PASSWORD`. */

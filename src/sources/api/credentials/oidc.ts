@@ -14,18 +14,19 @@ export function oidcSource(provider: Settings, signIn: SignIn): CredentialSource
       'Switch that user to a credential plugin, such as gke-gcloud-auth-plugin or kubelogin.',
     );
   }
-  const saved = (): Credential | undefined => {
-    const user = loadKubeconfig(flags, host).user.get(name);
-    const token = user?.section('auth-provider')?.section('config')?.text('id-token') ?? '';
+  let saved: Settings | undefined = provider;
+  const unexpired = (): Credential | undefined => {
+    const token = saved?.section('config')?.text('id-token') ?? '';
     const expiresAt = expiryOf(token);
     return expiresAt > Date.now() ? { token, certificate, expiresAt } : undefined;
   };
 
   return async () => {
-    const valid = saved();
+    const valid = unexpired();
     if (valid) return valid;
     const failure = await refreshWithKubectl(signIn);
-    const refreshed = saved();
+    saved = loadKubeconfig(flags, host).user.get(name)?.section('auth-provider');
+    const refreshed = unexpired();
     if (refreshed) return refreshed;
     throw new UserError(
       `the OIDC token of the user "${name}" has expired, and kubectl ${failure ?? 'did not renew it'}`,

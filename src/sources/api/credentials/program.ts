@@ -1,9 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-
-/** Tab completion shows no prompt, so a program that waits for one would freeze the shell. */
-const UNATTENDED_LIMIT_MS = 5000;
+import { UNATTENDED_LIMIT_MS } from './credentials.ts';
 
 export interface Program {
   readonly command: string;

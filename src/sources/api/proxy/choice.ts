@@ -1,7 +1,6 @@
-import type { Agent, AgentOptions } from 'node:http';
 import { BlockList, isIP } from 'node:net';
-import { UserError } from '../../errors.ts';
-import type { Cluster } from '../kubeconfig/connection.ts';
+import { UserError } from '../../../errors.ts';
+import type { Cluster } from '../../kubeconfig/connection.ts';
 
 /** The proxy that kubectl would use: `proxy-url`, else what Go's ProxyFromEnvironment gives. */
 export function proxyFor({ url, proxyUrl }: Cluster, env: NodeJS.ProcessEnv): URL | undefined {
@@ -55,22 +54,4 @@ function isInRange(address: string, range: string): boolean {
 function isInDomain(host: string, pattern: string): boolean {
   const domain = pattern.replace(/^\*\./, '.');
   return host === domain || host.endsWith(domain.startsWith('.') ? domain : `.${domain}`);
-}
-
-export type AgentMaker = (options: AgentOptions & { signal: AbortSignal }) => Agent;
-
-/** Loads only the library that this kind of proxy needs. */
-export async function proxyAgentMaker(proxy: URL, server: URL, ca?: string[]): Promise<AgentMaker> {
-  if (proxy.protocol.startsWith('socks')) {
-    const { SocksProxyAgent } = await import('socks-proxy-agent');
-    // Go lets the proxy resolve names. This library does that only for socks5h.
-    const address = proxy.href.replace(/^socks5:/, 'socks5h:');
-    return (options) => new SocksProxyAgent(address, options);
-  }
-  if (server.protocol === 'https:') {
-    const { HttpsProxyAgent } = await import('https-proxy-agent');
-    return (options) => new HttpsProxyAgent(proxy.href, { ...options, ca });
-  }
-  const { HttpProxyAgent } = await import('http-proxy-agent');
-  return (options) => new HttpProxyAgent(proxy.href, { ...options, ca });
 }
