@@ -1,0 +1,81 @@
+import { Chalk } from 'chalk';
+import type { Host } from '../host.ts';
+import { paragraph } from '../output/prose.ts';
+import type { Style } from '../output/style.ts';
+import { printable } from '../text/printable.ts';
+import type { CommonFlags } from './options.ts';
+
+/** A quick command should not flicker. */
+const PROGRESS_DELAY_MS = 400;
+const ERASE_LINE = '\r\x1b[K';
+
+function styleOf(host: Host, stream: NodeJS.WriteStream, color: CommonFlags['color']): Style {
+  // chalk does not look at NO_COLOR.
+  const byDefault = stream.isTTY && !host.env.NO_COLOR && host.env.TERM !== 'dumb';
+  const colored = color === 'always' || (color !== 'never' && byDefault);
+  return {
+    columns: (stream.isTTY && stream.columns) || undefined,
+    chalk: new Chalk({ level: colored ? 1 : 0 }),
+  };
+}
+
+/** Data goes to standard output, and everything else to standard error. */
+export class Terminal {
+  readonly style: Style;
+  readonly errorStyle: Style;
+  readonly #host: Host;
+  #progress = '';
+  #progressTimer: NodeJS.Timeout | undefined;
+  #progressShown = false;
+
+  constructor(host: Host, color?: CommonFlags['color']) {
+    this.#host = host;
+    this.style = styleOf(host, host.stdout, color);
+    this.errorStyle = styleOf(host, host.stderr, color);
+  }
+
+  /** Takes lines that the output folder has already made safe. */
+  print(lines: readonly string[]): void {
+    this.#write(this.#host.stdout, lines);
+  }
+
+  /** The same, on standard error. */
+  printAside(lines: readonly string[]): void {
+    this.#write(this.#host.stderr, lines);
+  }
+
+  /** A remark on standard error, wrapped and made safe. */
+  say(text: string, lead = ''): void {
+    this.printAside(paragraph(this.errorStyle, text, { lead }));
+  }
+
+  /** The cause stays on one line, for logs and for grep. */
+  fail(cause: string, remedy = ''): void {
+    const remedyLines = remedy.split('\n').filter(Boolean).map(printable);
+    this.printAside([`${this.errorStyle.chalk.red('error:')} ${printable(cause)}`, ...remedyLines]);
+  }
+
+  /** A passing status line, on a terminal only. Any output, or an empty text, clears it. */
+  progress(text: string): void {
+    const { stderr, env } = this.#host;
+    if (!stderr.isTTY || env.TERM === 'dumb') return;
+    this.#progress = printable(text).slice(0, (stderr.columns || 80) - 1);
+    const show = (): void => {
+      stderr.write(ERASE_LINE + this.#progress);
+      this.#progressShown = this.#progress !== '';
+    };
+    if (this.#progressShown) show();
+    if (text === '') {
+      clearTimeout(this.#progressTimer);
+      this.#progressTimer = undefined;
+    } else {
+      this.#progressTimer ??= setTimeout(show, PROGRESS_DELAY_MS).unref();
+    }
+  }
+
+  #write(stream: NodeJS.WriteStream, lines: readonly string[]): void {
+    if (lines.length === 0) return;
+    this.progress('');
+    stream.write(`${lines.join('\n')}\n`);
+  }
+}

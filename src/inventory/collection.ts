@@ -1,0 +1,80 @@
+import { compareText } from '../text/grammar.ts';
+import type { KubernetesObject } from './objects/metadata.ts';
+
+/** Unreadable is not absent, so every lookup has three answers. */
+export type Lookup<T> = T | 'absent' | 'not-seen';
+
+export function isPresent<T extends object>(found: Lookup<T> | undefined): found is T {
+  return typeof found === 'object';
+}
+
+export function ifPresent<T extends object>(found: Lookup<T> | undefined): T | undefined {
+  return isPresent(found) ? found : undefined;
+}
+
+/** One namespace, one node's pods, or with neither the whole cluster. */
+export interface Scope {
+  readonly namespace?: string;
+  readonly node?: string;
+}
+
+export const EVERYWHERE: Scope = {};
+
+/** What was read of one kind. */
+export interface Section<T> {
+  readonly items: readonly T[];
+  /** Where every object was read. Elsewhere, a missing object proves nothing. */
+  readonly seen: readonly Scope[];
+  /** Why the rest was not. */
+  readonly problem?: string;
+}
+
+export function objectKey(name: string, namespace = ''): string {
+  return namespace === '' ? name : `${namespace}/${name}`;
+}
+
+export function keyOf({ metadata }: KubernetesObject): string {
+  return objectKey(metadata.name, metadata.namespace);
+}
+
+export function compareObjects(left: KubernetesObject, right: KubernetesObject): number {
+  return (
+    compareText(left.metadata.namespace, right.metadata.namespace) ||
+    compareText(left.metadata.name, right.metadata.name)
+  );
+}
+
+export class Collection<T extends KubernetesObject> implements Section<T> {
+  /** Sorted, so that no answer depends on the order of reading. */
+  readonly items: readonly T[];
+  readonly seen: readonly Scope[];
+  readonly problem: string | undefined;
+  readonly complete: boolean;
+  readonly #namespaces: ReadonlySet<string | undefined>;
+  readonly #nodes: ReadonlySet<string | undefined>;
+  #byKey: Map<string, T> | undefined;
+
+  constructor({ items, seen, problem }: Section<T>) {
+    this.items = items.toSorted(compareObjects);
+    this.seen = seen;
+    this.problem = problem;
+    this.complete = seen.some(
+      ({ namespace, node }) => namespace === undefined && node === undefined,
+    );
+    this.#namespaces = new Set(seen.flatMap(({ namespace }) => namespace ?? []));
+    this.#nodes = new Set(seen.flatMap(({ node }) => node ?? []));
+  }
+
+  /** Whether every object that is in this namespace and on this node was read. */
+  covers({ namespace, node }: Scope): boolean {
+    return this.complete || this.#namespaces.has(namespace) || this.#nodes.has(node);
+  }
+
+  get(name: string, namespace?: string): Lookup<T> {
+    this.#byKey ??= new Map(this.items.map((item) => [keyOf(item), item]));
+    return (
+      this.#byKey.get(objectKey(name, namespace)) ??
+      (this.covers({ namespace }) ? 'absent' : 'not-seen')
+    );
+  }
+}

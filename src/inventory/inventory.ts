@@ -1,0 +1,62 @@
+import { Collection, type Section } from './collection.ts';
+import { KIND_NAMES, type KindName, type ObjectOf } from './kinds.ts';
+import type { KubernetesObject } from './objects/metadata.ts';
+
+export interface Origin {
+  /** What ages are measured from: the server's clock, or a file's capture time. */
+  readonly now: number;
+  /** The API server's, such as `v1.34.3`. */
+  readonly version: string | undefined;
+  /** The kubeconfig context that it was read through. */
+  readonly context: string | undefined;
+}
+
+/** All that is known of a cluster at one time, including what was not seen. */
+export type Inventory = Origin & { readonly [K in KindName]: Collection<ObjectOf<K>> };
+
+export type Sections = Partial<Record<KindName, Section<KubernetesObject>>>;
+
+const NOT_COLLECTED: Section<never> = { items: [], seen: [] };
+
+/** Each section's objects must have been trimmed with the shape of its kind. */
+export function buildInventory(origin: Origin, sections: Sections): Inventory {
+  const collections = KIND_NAMES.map((name) => {
+    const section = sections[name] ?? NOT_COLLECTED;
+    return [name, section instanceof Collection ? section : new Collection(section)];
+  });
+  return { ...origin, ...Object.fromEntries(collections) };
+}
+
+/** Computes something of an inventory, or of an object in it, at most once. */
+export function derived<S extends object, T>(compute: (source: S) => T): (source: S) => T {
+  const results = new WeakMap<S, T>();
+  return (source: S): T => {
+    if (!results.has(source)) results.set(source, compute(source));
+    return results.get(source) as T;
+  };
+}
+
+/** Milliseconds since `time`. What has no time is taken to be old. */
+export function ageOf(inventory: Origin, time: string | undefined): number {
+  return time === undefined
+    ? Number.POSITIVE_INFINITY
+    : Math.max(0, inventory.now - Date.parse(time));
+}
+
+export function minorOfVersion(version: string | undefined): number | undefined {
+  const minor = /^v?1\.(\d+)/.exec(version ?? '')?.[1];
+  return minor === undefined ? undefined : Number(minor);
+}
+
+/** A dump may not record the server's version. No kubelet is newer, so the newest stands in. */
+export const minorOf = derived((inventory: Inventory): number | undefined => {
+  const kubelets = inventory.nodes.items.flatMap(
+    (node) => minorOfVersion(node.status.nodeInfo.kubeletVersion) ?? [],
+  );
+  return minorOfVersion(inventory.version) ?? kubelets.sort((a, b) => a - b).at(-1);
+});
+
+/** Whether the cluster is 1.`minor` or later. One of unknown version is taken to be current. */
+export function isAtLeast(inventory: Inventory, minor: number): boolean {
+  return (minorOf(inventory) ?? minor) >= minor;
+}

@@ -1,0 +1,61 @@
+import { list, message, type Of, text } from '../shape.ts';
+import { header } from './metadata.ts';
+
+const PROGRAM = 'kube-controller-manager';
+
+/** The only flags that diagnosis reads, and so the only arguments that are kept. */
+const BOOLEAN_FLAGS = [
+  'disable-force-detach-on-timeout',
+  'disable-attach-detach-reconcile-sync',
+  'leader-elect',
+] as const;
+const VALUE_FLAGS = ['controllers', 'v', 'vmodule', 'feature-gates'] as const;
+export type ControllerFlag = (typeof BOOLEAN_FLAGS)[number] | (typeof VALUE_FLAGS)[number];
+
+const FLAG = new RegExp(
+  `(?<=^|\\s)["']?--?(?:(${BOOLEAN_FLAGS.join('|')})(?:=(\\S*)|["']?(?=\\s|$))|(${VALUE_FLAGS.join('|')})(?:=|\\s+)(\\S*))`,
+  'g',
+);
+
+/** Each as `--name=value`. OpenShift and old kops put the whole command line in a shell script. */
+function knownFlags(words: readonly string[]): string[] {
+  const script = words.join(' ').replace(/^\s*#.*$/gm, '');
+  // What precedes the program, such as `grep -v x` in a script, is not its flags.
+  const afterProgram = script.slice(Math.max(0, script.search(/kube-controller-manager\s/)));
+  return [...afterProgram.matchAll(FLAG)].map(([, boolean, setTo = 'true', other, value]) =>
+    `--${boolean ?? other}=${value ?? setTo}`.replace(/["'\\;]/g, ''),
+  );
+}
+
+const container = message(
+  { name: [1, text], command: [3, list(text)], args: [4, list(text)] },
+  ({ name, command, args }) => ({ name, command: [], args: knownFlags([...command, ...args]) }),
+);
+
+export const controllerPodShape = message({
+  ...header('Pod'),
+  spec: [
+    2,
+    message({
+      containers: [2, list(container, ({ name }) => name === PROGRAM)],
+      nodeName: [10, text],
+    }),
+  ],
+  status: [3, message({ phase: [1, text] })],
+});
+export type ControllerPod = Of<typeof controllerPodShape>;
+
+/** kubeadm and RKE2, kops, and OpenShift each label the pod in their own way. */
+export function isControllerPod({ metadata: { labels }, spec }: ControllerPod): boolean {
+  return (
+    spec.containers.length > 0 &&
+    [labels.component, labels['k8s-app'], labels.app].includes(PROGRAM)
+  );
+}
+
+/** Every value given for the flag, in order. */
+export function flagValues(pod: ControllerPod, flag: ControllerFlag): string[] {
+  const prefix = `--${flag}=`;
+  const args = pod.spec.containers.flatMap((each) => each.args);
+  return args.filter((arg) => arg.startsWith(prefix)).map((arg) => arg.slice(prefix.length));
+}

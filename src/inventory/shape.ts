@@ -1,0 +1,113 @@
+/**
+ * A shape names the fields of an object that diagnosis reads, with their protobuf numbers. It gives
+ * the TypeScript type, the JSON trimmer and the protobuf decoder, so those three cannot disagree,
+ * and it is the whole of what a snapshot can hold.
+ */
+export type Shape<T = unknown> = { readonly produces?: T } & (
+  | { readonly type: 'text' | 'name' | 'flag' | 'boolean' | 'integer' | 'time' }
+  | { readonly type: 'constant'; readonly value: string }
+  | ListShape
+  | MapShape
+  | MessageShape
+);
+
+export interface ListShape {
+  readonly type: 'list';
+  readonly item: Shape;
+  readonly keep: (item: never) => boolean;
+}
+
+export interface MapShape {
+  readonly type: 'map';
+  readonly keep: (key: string) => boolean;
+  /** A quantity is text in JSON, and a message around that text in protobuf. */
+  readonly quantities: boolean;
+}
+
+export interface MessageShape {
+  readonly type: 'message';
+  readonly fields: Fields;
+  readonly optional: boolean;
+  /** Every field's value when it is absent. */
+  readonly blank: Readonly<Record<string, unknown>>;
+  /** Drops what must not be kept. Applying it twice must change nothing more. */
+  readonly redact?: (value: never) => unknown;
+}
+
+/** `[2, 10]` is field 10 of a struct that is field 2 in protobuf and inlined in JSON. */
+export type FieldNumber = number | readonly [outer: number, inner: number];
+export type Fields = Readonly<Record<string, readonly [FieldNumber, Shape]>>;
+
+export type Of<S> = S extends Shape<infer T> ? T : never;
+type Struct<F extends Fields> = {
+  readonly [K in keyof F]: F[K][1] extends Shape<infer T> ? T : never;
+};
+
+/** The number of a field that protobuf never carries. Custom resources have only these. */
+export const JSON_ONLY = 0;
+
+export const NO_ITEMS: readonly never[] = Object.freeze([]);
+export const NO_ENTRIES: Readonly<Record<string, string>> = Object.freeze({});
+
+/** Empty when absent, as in Go. */
+export const text: Shape<string> = { type: 'text' };
+/** Text that ends up in printed commands, where it must never pass for a flag. */
+export const name: Shape<string> = { type: 'name' };
+/** False when absent. */
+export const flag: Shape<boolean> = { type: 'flag' };
+export const boolean: Shape<boolean | undefined> = { type: 'boolean' };
+export const integer: Shape<number | undefined> = { type: 'integer' };
+/** RFC 3339 in UTC to the second. */
+export const time: Shape<string | undefined> = { type: 'time' };
+
+export function constant<const T extends string>(value: T): Shape<T> {
+  return { type: 'constant', value };
+}
+
+export function list<T>(
+  item: Shape<T>,
+  keep: (item: T) => boolean = (): boolean => true,
+): Shape<readonly T[]> {
+  return { type: 'list', item, keep };
+}
+
+export type TextMap = Readonly<Record<string, string>>;
+
+export function map(keep: (key: string) => boolean, quantities = false): Shape<TextMap> {
+  return { type: 'map', keep, quantities };
+}
+
+/** Has every field blank when absent. */
+export function message<F extends Fields>(
+  fields: F,
+  redact?: (value: Struct<F>) => Struct<F>,
+): Shape<Struct<F>> & MessageShape {
+  const blanks = Object.entries(fields).map(([key, [, shape]]) => [key, blankOf(shape)]);
+  const blank = Object.fromEntries(blanks.filter(([, value]) => value !== undefined));
+  return { type: 'message', fields, optional: false, blank, redact };
+}
+
+/** A message whose absence means something. */
+export function optional<F extends Fields>(fields: F): Shape<Struct<F> | undefined> {
+  return { ...message(fields), optional: true };
+}
+
+function blankOf(shape: Shape): unknown {
+  switch (shape.type) {
+    case 'text':
+    case 'name':
+      return '';
+    case 'flag':
+      return false;
+    case 'constant':
+      return shape.value;
+    case 'list':
+      return NO_ITEMS;
+    case 'map':
+      return NO_ENTRIES;
+    case 'message':
+      return shape.optional ? undefined : shape.blank;
+    default:
+      return undefined;
+  }
+}

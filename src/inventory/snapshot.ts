@@ -1,0 +1,110 @@
+import { UserError } from '../errors.ts';
+import { formatTime } from '../text/duration.ts';
+import { printableJson } from '../text/printable.ts';
+import type { Scope, Section } from './collection.ts';
+import { buildInventory, type Inventory, type Sections } from './inventory.ts';
+import { KIND_NAMES, type KindName, kindNamed } from './kinds.ts';
+import type { KubernetesObject } from './objects/metadata.ts';
+import { integer, JSON_ONLY, list, message, name, text, time } from './shape.ts';
+import { isRecord, ShapeError, trim } from './trim.ts';
+
+export const API_VERSION = 'volume-doctor/v1';
+const SNAPSHOT_KIND = 'Snapshot';
+
+/**
+ * Every released format must open in every later release. A new section needs no new version, as an
+ * old file reads as not having seen it. A new field does: blank must not pass for a known value.
+ */
+const FORMAT_VERSION = 1;
+
+/** The snapshot as JSON, in pieces, with one object to a line. */
+export function* snapshotText(inventory: Inventory): Generator<string> {
+  const json = (value: unknown): string => printableJson(JSON.stringify(value));
+  const header = {
+    apiVersion: API_VERSION,
+    kind: SNAPSHOT_KIND,
+    formatVersion: FORMAT_VERSION,
+    capturedAt: formatTime(inventory.now),
+    serverVersion: inventory.version,
+    context: inventory.context,
+  };
+  yield `${json(header).slice(0, -1)},"sections":{`;
+  for (const [index, kind] of KIND_NAMES.entries()) {
+    const { items, seen, problem } = inventory[kind];
+    yield `${index > 0 ? ',' : ''}\n${json(kind)}:${json({ seen, problem }).slice(0, -1)},"items":[`;
+    for (let start = 0; start < items.length; start += LINES_PER_PIECE) {
+      const lines = items.slice(start, start + LINES_PER_PIECE).map(json);
+      yield `${start > 0 ? ',' : ''}\n${lines.join(',\n')}`;
+    }
+    yield ']}';
+  }
+  yield '}}\n';
+}
+
+const LINES_PER_PIECE = 200;
+
+const headerShape = message({
+  formatVersion: [JSON_ONLY, integer],
+  capturedAt: [JSON_ONLY, time],
+  serverVersion: [JSON_ONLY, text],
+  context: [JSON_ONLY, text],
+});
+const scopesShape = list(message({ namespace: [JSON_ONLY, name], node: [JSON_ONLY, name] }));
+
+export function isSnapshot(document: unknown): document is Readonly<Record<string, unknown>> {
+  return (
+    isRecord(document) && document.apiVersion === API_VERSION && document.kind === SNAPSHOT_KIND
+  );
+}
+
+/** Throws a ShapeError that says where a damaged snapshot is wrong. */
+export function inventoryOfSnapshot(document: Readonly<Record<string, unknown>>): Inventory {
+  const { formatVersion, capturedAt, serverVersion, context } = trim(headerShape, document);
+  if (formatVersion !== undefined && formatVersion > FORMAT_VERSION) {
+    throw new UserError(
+      `the snapshot has format version ${formatVersion}, and this release reads up to ${FORMAT_VERSION}`,
+      'Upgrade kubectl volume-doctor.',
+    );
+  }
+  if (formatVersion !== FORMAT_VERSION)
+    throw new ShapeError('a released version', ['formatVersion']);
+  if (capturedAt === undefined) throw new ShapeError('a time', ['capturedAt']);
+  if (!isRecord(document.sections)) throw new ShapeError('an object', ['sections']);
+
+  const sections: Sections = {};
+  for (const kind of KIND_NAMES) {
+    try {
+      if (kind in document.sections) sections[kind] = readSection(kind, document.sections[kind]);
+    } catch (error) {
+      throw error instanceof ShapeError ? error.under(kind).under('sections') : error;
+    }
+  }
+  return buildInventory(
+    {
+      now: Date.parse(capturedAt),
+      version: serverVersion || undefined,
+      context: context || undefined,
+    },
+    sections,
+  );
+}
+
+function readSection(kind: KindName, section: unknown): Section<KubernetesObject> {
+  // Without its items, a section that was seen would read as proof that nothing exists.
+  if (!isRecord(section) || !section.items) throw new ShapeError('a list', ['items']);
+  const shape = message({
+    seen: [JSON_ONLY, scopesShape],
+    problem: [JSON_ONLY, text],
+    items: [JSON_ONLY, list(kindNamed(kind).shape)],
+  });
+  const { seen, problem, items } = trim(shape, section);
+  if (items.some(({ metadata }) => metadata.name === ''))
+    throw new ShapeError('a name', ['items', 'metadata', 'name']);
+  const scopes = seen.map(
+    ({ namespace, node }): Scope => ({
+      namespace: namespace || undefined,
+      node: node || undefined,
+    }),
+  );
+  return { items, seen: scopes, problem: problem || undefined };
+}

@@ -1,0 +1,45 @@
+import type { NodeRow } from '../reports/nodes.ts';
+import { agree, listed } from '../text/grammar.ts';
+import type { ListingView } from './listing.ts';
+import { paragraph, stepLines } from './prose.ts';
+import type { Style } from './style.ts';
+
+function status({ ready, outOfService }: NodeRow): string {
+  return `${ready ? 'Ready' : 'NotReady'}${outOfService ? ',OutOfService' : ''}`;
+}
+
+function kubeletManagedNote(style: Style, rows: readonly NodeRow[]): string[] {
+  const unmanaged = rows.filter(({ managedBy }) => managedBy === 'kubelet');
+  const [first] = unmanaged;
+  if (!first) return [];
+  const names = listed(unmanaged.map(({ name }) => name));
+  const summary =
+    `${names} ${agree(unmanaged, 'lacks', 'lack')} the controller-managed annotation, so the kubelet ` +
+    'attaches volumes there. It cannot attach CSI volumes, and nothing detaches if the node dies. ' +
+    'To let the controller do it:';
+  return [...paragraph(style, summary), ...stepLines(style, first.nextSteps)];
+}
+
+export const nodesView: ListingView<NodeRow> = {
+  kind: 'NodeList',
+  columns: [
+    { header: 'NAME', cell: (row) => row.name },
+    {
+      header: 'MANAGED-BY',
+      cell: (row) => row.managedBy,
+      tone: (row) => (row.managedBy === 'kubelet' ? 'caution' : undefined),
+    },
+    { header: 'STATUS', cell: status, tone: (row) => (row.ready ? undefined : 'bad') },
+    { header: 'ATTACHED', cell: (row) => row.attached },
+    { header: 'IN-USE', cell: (row) => row.inUse },
+    {
+      header: 'ANNOTATION',
+      cell: (row) => (row.annotation === null ? '' : JSON.stringify(row.annotation)),
+      wide: true,
+    },
+    { header: 'VERSION', cell: (row) => row.kubeletVersion, wide: true },
+  ],
+  reference: ({ name }) => ({ kind: 'Node', name }),
+  empty: 'No nodes found.',
+  notes: (style, rows) => [kubeletManagedNote(style, rows)],
+};

@@ -1,0 +1,29 @@
+import { groupBy } from '../inventory/index-by.ts';
+import type { Unchecked } from '../inventory/needs.ts';
+import { listed } from '../text/grammar.ts';
+import { paragraph } from './prose.ts';
+import type { Style } from './style.ts';
+
+const FORBIDDEN = /(User ".*?") cannot list/;
+export const ASK_FOR_ACCESS =
+  'Use credentials with more access, or ask for the reader role in docs/safety.md.';
+
+/** Refusals differ only in the kind that they name, so they fold into one message. */
+function cause({ reason }: Unchecked): string {
+  const user = FORBIDDEN.exec(reason)?.[1];
+  return user ? `forbidden to ${user.replace('User', 'user')}` : reason;
+}
+
+export function uncheckedLines(style: Style, unchecked: readonly Unchecked[]): string[] {
+  return [...groupBy(unchecked, cause)].flatMap(([reason, gaps]) => {
+    const isNeeded = gaps.some(({ optional }) => !optional);
+    const what = listed(
+      gaps.map((gap) => gap.what),
+      gaps.length,
+    );
+    const remedy = isNeeded && FORBIDDEN.test(gaps[0].reason) ? ` ${ASK_FOR_ACCESS}` : '';
+    return paragraph(style, `Could not check ${what}: ${reason}.${remedy}`, {
+      lead: isNeeded ? 'warning: ' : 'note: ',
+    });
+  });
+}

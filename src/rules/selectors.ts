@@ -1,0 +1,59 @@
+import type { Node } from '../inventory/objects/node.ts';
+import type { PersistentVolume, Requirement } from '../inventory/objects/storage.ts';
+import type { TextMap } from '../inventory/shape.ts';
+
+export function matchesAll(requirements: readonly Requirement[], labels: TextMap): boolean {
+  return requirements.every(({ key, operator, values }) => {
+    const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
+    const isListed = value !== undefined && values.includes(value);
+    const outcomes: Readonly<Record<string, boolean>> = {
+      In: isListed,
+      NotIn: !isListed,
+      Exists: value !== undefined,
+      DoesNotExist: value === undefined,
+      Gt: Number(value) > Number(values[0]),
+      Lt: Number(value) < Number(values[0]),
+    };
+    return outcomes[operator] === true;
+  });
+}
+
+/** Whether the PV's node affinity allows the node. */
+export function volumeFitsNode(volume: PersistentVolume, { metadata }: Node): boolean {
+  const terms = volume.spec.nodeAffinity.required?.nodeSelectorTerms;
+  return (
+    terms?.some(
+      ({ matchExpressions, matchFields }) =>
+        matchExpressions.length + matchFields.length > 0 &&
+        matchesAll(matchExpressions, metadata.labels) &&
+        matchesAll(matchFields, { 'metadata.name': metadata.name }),
+    ) ?? true
+  );
+}
+
+const KEY = String.raw`([\w./-]+)`;
+const FORMS: readonly (readonly [RegExp, string])[] = [
+  [new RegExp(`^${KEY}$`), 'Exists'],
+  [new RegExp(String.raw`^!\s*${KEY}$`), 'DoesNotExist'],
+  [new RegExp(String.raw`^${KEY}\s*==?\s*([\w.-]*)$`), 'In'],
+  [new RegExp(String.raw`^${KEY}\s*!=\s*([\w.-]*)$`), 'NotIn'],
+  [new RegExp(String.raw`^${KEY}\s*>\s*(\d+)$`), 'Gt'],
+  [new RegExp(String.raw`^${KEY}\s*<\s*(\d+)$`), 'Lt'],
+  [new RegExp(String.raw`^${KEY}\s+in\s*\(([\w.,\s-]*)\)$`), 'In'],
+  [new RegExp(String.raw`^${KEY}\s+notin\s*\(([\w.,\s-]*)\)$`), 'NotIn'],
+];
+
+/** kubectl's `-l` syntax. Undefined if the text is not a selector. */
+export function parseSelector(selector: string): Requirement[] | undefined {
+  if (selector.trim() === '') return [];
+  const terms = selector.split(/,(?![^(]*\))/).map((term) => term.trim());
+  const requirements = terms.flatMap((term) =>
+    FORMS.flatMap(([form, operator]) => {
+      const [, key, values] = form.exec(term) ?? [];
+      return key
+        ? { key, operator, values: values?.split(',').map((value) => value.trim()) ?? [] }
+        : [];
+    }),
+  );
+  return requirements.length === terms.length ? requirements : undefined;
+}

@@ -1,0 +1,41 @@
+import type { Kind } from '../../inventory/kinds.ts';
+import { list, message, text } from '../../inventory/shape.ts';
+import { isRecord, trim } from '../../inventory/trim.ts';
+import { type ApiClient, ApiTransportError } from '../api/client.ts';
+
+const groupsShape = list(
+  message({ name: [1, text], versions: [2, list(message({ version: [2, text] }))] }),
+);
+const resourcesShape = list(message({ name: [1, text] }));
+
+export function versionPath(group: string, version: string): string {
+  return group === '' ? `/api/${version}` : `/apis/${group}/${version}`;
+}
+
+/** The versions at which the server offers the kind. None means that it has no such objects. */
+export async function servedVersions(
+  client: ApiClient,
+  { group, plural }: Kind,
+): Promise<string[]> {
+  const groups = trim(groupsShape, await discover(client, '/apis', 'groups'));
+  const offered =
+    group === ''
+      ? [{ version: 'v1' }]
+      : (groups.find(({ name }) => name === group)?.versions ?? []);
+  const served = await Promise.all(
+    offered.map(async ({ version }) => {
+      const resources = trim(
+        resourcesShape,
+        await discover(client, versionPath(group, version), 'resources'),
+      );
+      return resources.some(({ name }) => name === plural) ? [version] : [];
+    }),
+  );
+  return served.flat();
+}
+
+async function discover(client: ApiClient, path: string, field: string): Promise<unknown> {
+  const reply = await client.json<unknown>({ path });
+  if (isRecord(reply) && Array.isArray(reply[field])) return reply[field];
+  throw new ApiTransportError(`the reply to ${path} is not a Kubernetes discovery document`);
+}

@@ -1,0 +1,92 @@
+import { UserError } from '../../errors.ts';
+import type { Scope } from '../../inventory/collection.ts';
+import type { Kind } from '../../inventory/kinds.ts';
+import type { KubernetesObject } from '../../inventory/objects/metadata.ts';
+import { type ApiClient, hasStatus } from '../api/client.ts';
+import { servedVersions, versionPath } from './discovery.ts';
+import { ACCEPT_LIST, type Page, readPage } from './page.ts';
+
+export interface ListOptions {
+  /** Reports may read the server's watch cache, which can lag. Repairs never do. */
+  readonly consistent: boolean;
+  /** Objects per page; 0 for one page. The watch cache ignores it. */
+  readonly chunkSize?: number;
+}
+
+export interface ListResult<T> {
+  readonly items: T[];
+  /** Where a watch of the same list starts. */
+  readonly resourceVersion: string;
+  /** The version that was read. Undefined when the server has no such kind. */
+  readonly apiVersion: string | undefined;
+}
+
+export const DEFAULT_CHUNK_SIZE = 500;
+const MOST_RESTARTS = 3;
+
+export function collectionPath(kind: Kind, version: string, namespace?: string): string {
+  const within = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `${versionPath(kind.group, version)}${within}/${kind.plural}`;
+}
+
+/** Every object in the scope, or an error. Never a part of the list. */
+export async function listObjects<T extends KubernetesObject>(
+  client: ApiClient,
+  kind: Kind<T>,
+  scope: Scope,
+  options: ListOptions,
+): Promise<ListResult<T>> {
+  const { versions = ['v1'] } = kind;
+  const [preferred = 'v1'] = versions;
+  try {
+    return await listVersion(client, kind, preferred, scope, options);
+  } catch (error) {
+    // A proxy can say 404 too, so only discovery can show that a kind is absent. RBAC refuses
+    // before the server looks for the kind, so a 403 for an add-on's kind may hide the same.
+    const mayBeAbsent =
+      hasStatus(error, 404) || (hasStatus(error, 403) && kind.versions !== undefined);
+    if (!mayBeAbsent) throw error;
+    const served = await servedVersions(client, kind);
+    if (served.length === 0) return { items: [], resourceVersion: '', apiVersion: undefined };
+    const usable = versions.find((version) => served.includes(version));
+    if (usable === preferred) throw error;
+    if (usable) return listVersion(client, kind, usable, scope, options);
+    throw new UserError(
+      `the server offers ${kind.plural} only at ${served.join(', ')}, which this tool cannot read`,
+    );
+  }
+}
+
+async function listVersion<T extends KubernetesObject>(
+  client: ApiClient,
+  kind: Kind<T>,
+  version: string,
+  { namespace, node }: Scope,
+  { consistent, chunkSize = DEFAULT_CHUNK_SIZE }: ListOptions,
+): Promise<ListResult<T>> {
+  const readFrom = (token: string): Promise<Page<T>> => {
+    const query = {
+      fieldSelector: node === undefined ? undefined : `spec.nodeName=${node}`,
+      limit: String(chunkSize),
+      continue: token || undefined,
+      resourceVersion: consistent || token ? undefined : '0',
+    };
+    const request = { path: collectionPath(kind, version, namespace), query, accept: ACCEPT_LIST };
+    return client.request(request, (response) => readPage(kind, response));
+  };
+
+  for (let restarts = 0; ; restarts++) {
+    try {
+      let page = await readFrom('');
+      const pages = [page.items];
+      while (page.continue !== '') {
+        page = await readFrom(page.continue);
+        pages.push(page.items);
+      }
+      return { items: pages.flat(), resourceVersion: page.resourceVersion, apiVersion: version };
+    } catch (error) {
+      // The snapshot expired. Going on from the server's new token would mix two moments.
+      if (!hasStatus(error, 410) || restarts === MOST_RESTARTS) throw error;
+    }
+  }
+}
