@@ -14,8 +14,8 @@ function kubeletManagedNote(style: Style, rows: readonly NodeRow[]): string[] {
   if (!first) return [];
   const names = listed(unmanaged.map(({ name }) => name));
   const summary =
-    `${names} ${agree(unmanaged, 'lacks', 'lack')} the controller-managed annotation, so the kubelet ` +
-    'attaches volumes there. It cannot attach CSI volumes, and nothing detaches if the node dies. ' +
+    `${names} ${agree(unmanaged, 'lacks', 'lack')} the controller-managed annotation, so the controller ` +
+    'leaves attaching to the kubelet. A kubelet cannot attach CSI volumes, or detach any once its node dies. ' +
     'To let the controller do it:';
   return [...paragraph(style, summary), ...stepLines(style, first.nextSteps)];
 }

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LabApi } from './api.ts';
+import * as build from './objects.ts';
+
+const ATTACHMENTS = { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment' };
+
+/** Creates a claim and its PV `pv-NAME`, bound to each other. The handle is `vol-NAME`. */
+export async function createBoundVolume(api: LabApi, name: string, options: any = {}) {
+  const { namespace, modes } = options;
+  const claim = await api.create(build.claim(name, { namespace, modes, ...options.claim }));
+  const volume = await api.create(build.volume(`pv-${name}`, { ...options, claim }));
+  return { claim, volume };
+}
+
+/**
+ * A stand-in for external-attacher and the storage behind it, which cannot run here. It writes what
+ * that sidecar writes. Set an error under a PV's name to make its attach or detach fail.
+ */
+export function startAttacher(api: LabApi) {
+  const errors = { attach: new Map<string, string>(), detach: new Map<string, string>() };
+  let running = true;
+
+  async function sync(attachment) {
+    const { metadata, spec, status } = attachment;
+    const finalizer = `external-attacher/${spec.attacher.replaceAll('.', '-')}`;
+    const finalizers: string[] = metadata.finalizers ?? [];
+    const volumeName = spec.source.persistentVolumeName;
+    const setFinalizers = (list: string[]) =>
+      api.patch(attachment, {
+        metadata: { resourceVersion: metadata.resourceVersion, finalizers: list },
+      });
+    const fail = (field: string, message: string) =>
+      status[field]?.message === message ||
+      api.patchStatus(attachment, { [field]: { message, time: build.timeAgo(0) } });
+
+    if (metadata.deletionTimestamp) {
+      if (!finalizers.includes(finalizer)) return;
+      const volumeIsGone = volumeName && !(await api.get(build.volume(volumeName)));
+      const error = volumeIsGone
+        ? `persistentvolume "${volumeName}" not found`
+        : errors.detach.get(volumeName);
+      await (error
+        ? fail('detachError', error)
+        : setFinalizers(finalizers.filter((name) => name !== finalizer)));
+    } else if (!status.attached) {
+      if (!finalizers.includes(finalizer)) await setFinalizers([...finalizers, finalizer]);
+      const error = errors.attach.get(volumeName);
+      await (error
+        ? fail('attachError', error)
+        : api.patchStatus(attachment, { attached: true, attachError: null }));
+    }
+  }
+
+  const loop = (async () => {
+    while (running) {
+      // Like the sidecar, it loses a race now and then and tries again.
+      await api
+        .list(ATTACHMENTS)
+        .then((attachments) => Promise.all(attachments.map(sync)))
+        .catch(() => {});
+      await sleep(150);
+    }
+  })();
+
+  return {
+    errors,
+    async stop() {
+      running = false;
+      await loop;
+    },
+  };
+}
