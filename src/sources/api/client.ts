@@ -63,6 +63,11 @@ export class ApiTransportError extends UserError {
   override readonly name: string = 'ApiTransportError';
 }
 
+/** A 404 that Kubernetes may not have written. By itself it does not show that a thing is absent. */
+export class DoubtfulNotFoundError extends ApiTransportError {
+  override readonly name: string = 'DoubtfulNotFoundError';
+}
+
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiStatusError {
   return error instanceof ApiStatusError && statuses.includes(error.status);
 }

@@ -95,11 +95,16 @@ export class Exchange {
         this.#awaitServer();
       }
     } catch (error) {
-      if (!this.#stopped) throw new BrokenExchange({ kind: 'cut-short', error: error as Error });
+      this.#stop(new BrokenExchange({ kind: 'cut-short', error: error as Error }));
     } finally {
       clearTimeout(this.#wait);
     }
     if (this.#stopped) throw this.#stopped.reason;
+  }
+
+  /** Why the body broke off, if it did. Its reader may have wrapped that in an error of its own. */
+  get failure(): unknown {
+    return this.#stopped?.reason;
   }
 
   end(): void {

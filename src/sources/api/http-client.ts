@@ -150,7 +150,8 @@ export class HttpClient implements ApiClient {
       this.#clock.observe(headers.date);
       credentials.accepted(credential);
       return await consume({ headers, body: exchange.body() });
-    } catch (failure) {
+    } catch (thrown) {
+      const failure = exchange.failure ?? thrown;
       if (signal.aborted) outcome.push('cancelled');
       else if (failure instanceof BrokenExchange) outcome.push(`failed (${failure.fault.kind})`);
       else if (failure instanceof ApiTransportError) outcome.push('failed (garbled)');

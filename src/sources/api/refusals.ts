@@ -2,7 +2,12 @@ import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { V1Status } from '@kubernetes/client-node';
 import type { UserError } from '../../errors.ts';
 import type { Connection } from '../kubeconfig/connection.ts';
-import { type ApiRequest, ApiStatusError, ApiTransportError } from './client.ts';
+import {
+  type ApiRequest,
+  ApiStatusError,
+  ApiTransportError,
+  DoubtfulNotFoundError,
+} from './client.ts';
 import type { Credential } from './credentials/credentials.ts';
 import { goesToKubelet, isWrite } from './request-kinds.ts';
 
@@ -68,7 +73,8 @@ export async function explainRefusal(
   if (refusal.rejectsUser(request) || message.includes('User "system:anonymous"')) {
     const { explainRejection } = await import('./credentials/rejection.ts');
     const { cause, remedy } = explainRejection(credential, identity, cluster.url);
-    return new ApiStatusError(status, `${target.server} ${cause}`, remedy);
+    // A server that lets strangers in answers 403, but the fault is the same: nobody signed in.
+    return new ApiStatusError(401, `${target.server} ${cause}`, remedy);
   }
   if (status === 401) {
     const remedy = "Check the API server's --kubelet-client-certificate.";
@@ -85,9 +91,8 @@ export async function explainRefusal(
   }
   if (!fromKubernetes) {
     const remedy = 'Check the server address, and any proxy or login page in front of it.';
-    // Only Kubernetes can say that a thing is absent.
     return status === 404
-      ? new ApiTransportError(`${answered}, and not as a Kubernetes API server would`, remedy)
+      ? new DoubtfulNotFoundError(`${answered}, and not as a Kubernetes API server would`, remedy)
       : new ApiStatusError(status, inFull, remedy);
   }
   const remedy =

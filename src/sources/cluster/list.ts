@@ -2,7 +2,12 @@ import { UserError } from '../../errors.ts';
 import type { Scope } from '../../inventory/collection.ts';
 import type { Kind } from '../../inventory/kinds.ts';
 import type { KubernetesObject } from '../../inventory/objects/metadata.ts';
-import { type ApiClient, hasStatus } from '../api/client.ts';
+import {
+  type ApiClient,
+  ApiTransportError,
+  DoubtfulNotFoundError,
+  hasStatus,
+} from '../api/client.ts';
 import { servedVersions, versionPath } from './discovery.ts';
 import { ACCEPT_LIST, type Page, readPage } from './page.ts';
 
@@ -44,7 +49,9 @@ export async function listObjects<T extends KubernetesObject>(
     // A proxy can say 404 too, so only discovery can show that a kind is absent. RBAC refuses
     // before the server looks for the kind, so a 403 for an add-on's kind may hide the same.
     const mayBeAbsent =
-      hasStatus(error, 404) || (hasStatus(error, 403) && kind.versions !== undefined);
+      error instanceof DoubtfulNotFoundError ||
+      hasStatus(error, 404) ||
+      (hasStatus(error, 403) && kind.versions !== undefined);
     if (!mayBeAbsent) throw error;
     const served = await servedVersions(client, kind);
     if (served.length === 0) return { items: [], resourceVersion: '', apiVersion: undefined };
@@ -79,7 +86,15 @@ async function listVersion<T extends KubernetesObject>(
     try {
       let page = await readFrom('');
       const pages = [page.items];
+      const followed = new Set<string>();
       while (page.continue !== '') {
+        if (followed.has(page.continue)) {
+          throw new ApiTransportError(
+            `the list of ${kind.plural} never ends: the same page keeps coming`,
+            'A proxy may be dropping the query. Try --chunk-size=0.',
+          );
+        }
+        followed.add(page.continue);
         page = await readFrom(page.continue);
         pages.push(page.items);
       }
