@@ -7,6 +7,8 @@ export interface MigratedPlugin {
   readonly driver: string;
   /** The minor version from which migration cannot be turned off. */
   readonly lockedSince: number;
+  /** False for a plugin that mounted without attaching before it migrated. */
+  readonly attaches?: false;
   /** Absent where the scheduler never counts the plugin's volumes. */
   readonly scheduler?: {
     /** From this minor version, the CSINode need not list the plugin as migrated. */
@@ -44,12 +46,14 @@ const PORTWORX: MigratedPlugin = {
   name: 'kubernetes.io/portworx-volume',
   driver: 'pxd.portworx.com',
   lockedSince: 33,
+  attaches: false,
   scheduler: { assumesMigrationSince: 36 },
 };
 const AZURE_FILE: MigratedPlugin = {
   name: 'kubernetes.io/azure-file',
   driver: 'file.csi.azure.com',
   lockedSince: 26,
+  attaches: false,
 };
 const VSPHERE: MigratedPlugin = {
   name: 'kubernetes.io/vsphere-volume',

@@ -1,0 +1,165 @@
+import { type Attachment, areUsersSeen } from '../inventory/attachments.ts';
+import { isPresent } from '../inventory/collection.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { isTerminating } from '../inventory/objects/metadata.ts';
+import type { Node } from '../inventory/objects/node.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import { describeAll } from '../inventory/reference.ts';
+import { agree } from '../text/grammar.ts';
+import { currentError, isDetaching, usersOf } from './attaching.ts';
+import {
+  controllerPolicy,
+  forceDetachSparesReadyNodes,
+  whyNotRunning,
+} from './controller-policy.ts';
+import { isControllerManaged, isOutOfService, isReady, outOfServiceTaints } from './nodes.ts';
+import { hasRunningContainers, secondsTolerated } from './pods.ts';
+
+/** Whether an attachment will detach with nobody's help (the controller's `reconcile`). */
+export interface Outlook {
+  /** `in-use`: a live pod needs it, as it should. `depends`: on a setting that is not known. */
+  readonly verdict: 'in-use' | 'yes' | 'no' | 'depends' | 'unknown';
+  readonly explanation: string;
+}
+
+const outlook = (verdict: Outlook['verdict'], explanation: string): Outlook => ({
+  verdict,
+  explanation,
+});
+
+export function detachOutlook(inventory: Inventory, attachment: Attachment): Outlook {
+  const { node } = attachment;
+  if (isDetaching(attachment)) return whileDetaching(attachment);
+  if (node === 'not-seen') return outlook('unknown', 'Its node could not be read.');
+
+  const { holding } = usersOf(inventory, attachment);
+  const live = holding.filter((pod) => !isTerminating(pod));
+  if (isPresent(node) && isReady(node) && live.length > 0) {
+    return outlook('in-use', 'It stays attached for as long as a pod there needs it.');
+  }
+  if (holding.length === 0 && !areUsersSeen(inventory, attachment)) {
+    return outlook('unknown', 'The pods that may use it could not be read.');
+  }
+  if (attachment.volume === 'absent') {
+    return outlook('no', 'The driver needs the PV to detach, and the PV is gone.');
+  }
+  const stopped = whyNotRunning(inventory, 'attachDetach');
+  if (stopped) return outlook('no', `Nothing detaches now. ${stopped}`);
+  if (node === 'absent') return onDeletedNode(inventory, holding);
+  if (holding.length > 0) return whileHeld(inventory, node, holding);
+  return onceUnwanted(inventory, attachment, node);
+}
+
+function whileDetaching(attachment: Attachment): Outlook {
+  if (attachment.volume === 'absent') {
+    return outlook('no', 'The driver needs the PV to detach, and the PV is gone.');
+  }
+  return currentError(attachment)
+    ? outlook(
+        'no',
+        'The detach is failing. It is retried, and finishes only once the cause is gone.',
+      )
+    : outlook('yes', 'The detach has been requested, and finishes when the driver answers.');
+}
+
+/** The timer is in the controller's memory, so its start is never known exactly. */
+function afterTimeout(inventory: Inventory, start: string, otherwise: string): Outlook {
+  const forced = `it is force-detached about 6 minutes after ${start}`;
+  switch (controllerPolicy(inventory).forceDetachOnTimeout) {
+    case true:
+      return outlook(
+        'yes',
+        `Force detach is on, so ${forced}. A controller restart starts that wait again.`,
+      );
+    case false:
+      return outlook('no', `Force detach is off, so ${otherwise}.`);
+    case null:
+      return outlook(
+        'depends',
+        `If force detach is on, ${forced}. If it is off, ${otherwise}. That setting is not known.`,
+      );
+  }
+}
+
+function onDeletedNode(inventory: Inventory, holding: readonly Pod[]): Outlook {
+  const start =
+    holding.length > 0
+      ? 'pod garbage collection removes its pods, which takes a minute'
+      : 'its last pod went';
+  return afterTimeout(
+    inventory,
+    start,
+    'a volume that was mounted when the node went stays attached',
+  );
+}
+
+function whileHeld(inventory: Inventory, node: Node, holding: readonly Pod[]): Outlook {
+  if (isReady(node)) {
+    return outlook(
+      'yes',
+      `It detaches once ${describeAll(holding)} ${agree(holding, 'stops', 'stop')} and the kubelet unmounts it.`,
+    );
+  }
+  if (isOutOfService(inventory, node)) {
+    const staying = podsOutlastingTaint(node, holding);
+    return staying.length === 0
+      ? outlook(
+          'yes',
+          'The node is tainted out of service, so its pods are being removed, and then it detaches.',
+        )
+      : outlook(
+          'no',
+          `The out-of-service taint does not evict ${describeAll(staying)}, so it stays attached.`,
+        );
+  }
+  if (holding.some(hasRunningContainers)) {
+    return outlook(
+      'no',
+      'Unless the node comes back it stays attached: a pod there cannot finish terminating, so the six-minute force-detach timer never starts.',
+    );
+  }
+  return afterTimeout(
+    inventory,
+    'its pods are evicted',
+    'it stays attached while the node reports it in use',
+  );
+}
+
+/** Pod garbage collection takes only Terminating pods, and only NoExecute makes them so. */
+export function podsOutlastingTaint(node: Node, pods: readonly Pod[]): Pod[] {
+  const evicting = outOfServiceTaints(node).filter(({ effect }) => effect === 'NoExecute');
+  return pods.filter(
+    (pod) =>
+      !isTerminating(pod) &&
+      evicting.every((taint) => !Number.isFinite(secondsTolerated(pod, taint))),
+  );
+}
+
+function onceUnwanted(inventory: Inventory, attachment: Attachment, node: Node): Outlook {
+  if (attachment.inUse && !isOutOfService(inventory, node)) {
+    return isReady(node) && forceDetachSparesReadyNodes(inventory)
+      ? outlook(
+          'no',
+          'It detaches only when the kubelet unmounts it: a Ready node is never force-detached.',
+        )
+      : afterTimeout(
+          inventory,
+          'its last pod went',
+          'it stays attached while the node reports it in use',
+        );
+  }
+  if (attachment.listed || attachment.inUse) {
+    return isControllerManaged(node)
+      ? outlook('yes', 'No pod needs it, so the controller should detach it at once.')
+      : outlook('unknown', 'No pod needs it, but the controller does not manage its node.');
+  }
+  return attachment.volume === undefined
+    ? outlook(
+        'no',
+        'The controller is not tracking it, and never adopts the attachment of an inline volume.',
+      )
+    : outlook(
+        'no',
+        'Its node does not list it, so the controller is not tracking it and adopts it only at its next restart.',
+      );
+}

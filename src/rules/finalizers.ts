@@ -1,0 +1,198 @@
+import { ifPresent, isPresent, keyOf, objectKey } from '../inventory/collection.ts';
+import { indexBy, unique } from '../inventory/index-by.ts';
+import { derived, type Inventory } from '../inventory/inventory.ts';
+import { mountsOf } from '../inventory/mounts.ts';
+import { inNamespaces, type Need } from '../inventory/needs.ts';
+import { isTerminating, type KubernetesObject } from '../inventory/objects/metadata.ts';
+import type { Claim, PersistentVolume, VolumeAttachment } from '../inventory/objects/storage.ts';
+import { describeAll } from '../inventory/reference.ts';
+import { claimOf, diskOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
+import { agree, sentences } from '../text/grammar.ts';
+import { whyNotRunning } from './controller-policy.ts';
+import {
+  attacherFinalizer,
+  CLAIM_PROTECTION,
+  CLONE_PROTECTION,
+  isReclaimFinalizer,
+  SNAPSHOT_PROTECTION,
+  VOLUME_PROTECTION,
+} from './finalizer-names.ts';
+import { protectsClaim } from './pods.ts';
+
+export type StorageObject = Claim | PersistentVolume | VolumeAttachment;
+
+type Verdict = { readonly heldBy: readonly KubernetesObject[]; readonly explanation: string } & (
+  | { readonly verdict: 'held'; readonly reason: 'blocker' | 'awaiting-backend' }
+  | { readonly verdict: 'stale'; readonly reason: null }
+  | { readonly verdict: 'unknown'; readonly reason: 'foreign' | 'unreadable' }
+);
+
+/** A finalizer judged by its owner's own rule for releasing it. */
+export type Judgement = Verdict & { readonly name: string };
+
+const stale = (explanation: string): Verdict => ({
+  verdict: 'stale',
+  reason: null,
+  heldBy: [],
+  explanation,
+});
+const blocked = (heldBy: readonly KubernetesObject[], explanation: string): Verdict => ({
+  verdict: 'held',
+  reason: 'blocker',
+  heldBy,
+  explanation,
+});
+const awaiting = (explanation: string, heldBy: readonly KubernetesObject[] = []): Verdict => ({
+  verdict: 'held',
+  reason: 'awaiting-backend',
+  heldBy,
+  explanation,
+});
+const unreadable = (what: string): Verdict => ({
+  verdict: 'unknown',
+  reason: 'unreadable',
+  heldBy: [],
+  explanation: `It depends on ${what}, which could not be read.`,
+});
+
+function foreign(name: string): Verdict {
+  const explanation = ['foregroundDeletion', 'orphan'].includes(name)
+    ? "It is the garbage collector's, which is still dealing with objects that this one owns."
+    : 'It belongs to a controller that this tool does not know.';
+  return { verdict: 'unknown', reason: 'foreign', heldBy: [], explanation };
+}
+
+export function terminatingObjects({
+  claims,
+  volumes,
+  volumeAttachments,
+}: Inventory): StorageObject[] {
+  return [claims, volumes, volumeAttachments].flatMap(({ items }): StorageObject[] =>
+    items.filter(isTerminating),
+  );
+}
+
+/** What judging these claims' finalizers needs, besides claims, PVs and attachments. */
+export function claimEvidenceNeeds(claims: readonly Claim[]): Need[] {
+  const scopesWith = (finalizer: string): Need['scopes'] =>
+    inNamespaces(
+      claims.flatMap(({ metadata }) =>
+        metadata.finalizers.includes(finalizer) ? metadata.namespace : [],
+      ),
+    );
+  return [
+    { kind: 'pods', scopes: scopesWith(CLAIM_PROTECTION) },
+    { kind: 'volumeSnapshots', scopes: scopesWith(SNAPSHOT_PROTECTION) },
+  ];
+}
+
+export function judgeFinalizers(inventory: Inventory, object: StorageObject): Judgement[] {
+  return object.metadata.finalizers.map((name) => ({
+    name,
+    ...(judge(inventory, object, name) ?? foreign(name)),
+  }));
+}
+
+function judge(inventory: Inventory, object: StorageObject, name: string): Verdict | undefined {
+  switch (object.kind) {
+    case 'PersistentVolumeClaim':
+      if (name === CLAIM_PROTECTION) return judgeClaimProtection(inventory, object);
+      if (name === CLONE_PROTECTION) return judgeCloneProtection(inventory, object);
+      return name === SNAPSHOT_PROTECTION ? judgeSnapshotProtection(inventory, object) : undefined;
+    case 'PersistentVolume': {
+      if (name === VOLUME_PROTECTION) return judgeVolumeProtection(inventory, object);
+      if (isReclaimFinalizer(name)) return judgeReclaim(inventory, object);
+      const driver = diskOf(object)?.driver;
+      return driver && name === attacherFinalizer(driver)
+        ? judgeAttacherOnVolume(inventory, object)
+        : undefined;
+    }
+    case 'VolumeAttachment':
+      return name === attacherFinalizer(object.spec.attacher)
+        ? awaiting(
+            `It goes when ${object.spec.attacher} has detached the disk from ${object.spec.nodeName}.`,
+          )
+        : undefined;
+  }
+}
+
+function judgeClaimProtection(inventory: Inventory, claim: Claim): Verdict {
+  const pods = unique(
+    mountsOf(inventory)
+      .ofClaim(keyOf(claim))
+      .filter(protectsClaim)
+      .map(({ pod }) => pod),
+  );
+  if (pods.length > 0)
+    return blocked(pods, `${describeAll(pods)} ${agree(pods, 'names', 'name')} the claim.`);
+  if (!inventory.pods.covers(claim.metadata))
+    return unreadable(`the pods in ${claim.metadata.namespace}`);
+  return stale(sentences('No pod holds the claim.', whyNotRunning(inventory, 'claimProtection')));
+}
+
+const copiesOf = derived(({ claims, volumeSnapshots }: Inventory) => ({
+  clones: indexBy(claims.items, ({ metadata, spec: { dataSource }, status }) =>
+    dataSource?.kind === 'PersistentVolumeClaim' && status.phase === 'Pending'
+      ? objectKey(dataSource.name, metadata.namespace)
+      : undefined,
+  ),
+  snapshots: indexBy(volumeSnapshots.items, ({ metadata, spec, status }) =>
+    status.readyToUse
+      ? undefined
+      : objectKey(spec.source.persistentVolumeClaimName, metadata.namespace),
+  ),
+}));
+
+function judgeCloneProtection(inventory: Inventory, claim: Claim): Verdict {
+  const clones = copiesOf(inventory).clones(keyOf(claim));
+  if (clones.length > 0)
+    return blocked(clones, `The claim is still being cloned to ${describeAll(clones)}.`);
+  if (!inventory.claims.covers(claim.metadata))
+    return unreadable(`the claims in ${claim.metadata.namespace}`);
+  return stale('No clone of the claim is pending.');
+}
+
+function judgeSnapshotProtection(inventory: Inventory, claim: Claim): Verdict {
+  const snapshots = copiesOf(inventory).snapshots(keyOf(claim));
+  if (snapshots.length > 0)
+    return blocked(
+      snapshots,
+      `${describeAll(snapshots)} ${agree(snapshots, 'is', 'are')} not ready yet.`,
+    );
+  if (!inventory.volumeSnapshots.covers(claim.metadata))
+    return unreadable(`the snapshots in ${claim.metadata.namespace}`);
+  return stale('No snapshot of the claim is in progress.');
+}
+
+/** The controller looks only at the phase, which leaves Bound as soon as the claim is gone. */
+function judgeVolumeProtection(inventory: Inventory, volume: PersistentVolume): Verdict {
+  const claim = volume.status.phase === 'Bound' ? claimOf(inventory, volume) : 'absent';
+  if (claim === 'not-seen') return unreadable('its claim');
+  if (isPresent(claim)) return blocked([claim], `The PV is bound to ${describeAll([claim])}.`);
+  return stale(
+    sentences('The PV is not bound to a claim.', whyNotRunning(inventory, 'volumeProtection')),
+  );
+}
+
+function judgeAttacherOnVolume(inventory: Inventory, volume: PersistentVolume): Verdict {
+  const attachments = volumeAttachmentsNaming(inventory, volume);
+  const nodes = attachments.map(({ spec }) => ({ kind: 'Node', name: spec.nodeName }));
+  if (attachments.length > 0)
+    return blocked(attachments, `The PV still has an attachment on ${describeAll(nodes)}.`);
+  return inventory.volumeAttachments.complete
+    ? stale('No attachment names the PV.')
+    : unreadable('the attachments');
+}
+
+function judgeReclaim(inventory: Inventory, volume: PersistentVolume): Verdict {
+  const policy = volume.spec.persistentVolumeReclaimPolicy;
+  if (policy !== 'Delete')
+    return stale(`The reclaim policy is ${policy}, so there is no disk to delete.`);
+  const claim = ifPresent(claimOf(inventory, volume));
+  const blockers = claim ? [claim] : volumeAttachmentsNaming(inventory, volume);
+  const after =
+    blockers.length > 0
+      ? `, which waits for ${claim ? describeAll(blockers) : 'its attachment'} to go`
+      : '';
+  return awaiting(`It goes when the provisioner has deleted the disk${after}.`, blockers);
+}
