@@ -1,4 +1,14 @@
+import type { Inventory } from '../inventory/inventory.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
+import { commandWords, type Subject, typedName } from '../inventory/reference.ts';
+import type { Commands } from '../text/commands.ts';
 import type { Step } from '../text/step.ts';
+
+/** What writing a next step needs. */
+export interface Advisor {
+  readonly inventory: Inventory;
+  readonly commands: Commands;
+}
 
 export function enableManagementSteps(): Step[] {
   return [
@@ -12,6 +22,47 @@ export function enableManagementSteps(): Step[] {
       description:
         'Restart the kubelet, which then annotates its node. Adding the annotation by hand is not ' +
         'enough: the kubelet obeys its config.',
+    },
+  ];
+}
+
+export function retainStep(
+  { commands }: Advisor,
+  volume: PersistentVolume,
+  description: string,
+): Step {
+  const patch = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}';
+  return { description, command: commands.kubectl('patch', typedName(volume), '-p', patch) };
+}
+
+export function repairStep(
+  { commands }: Advisor,
+  repair: string,
+  subject: Subject,
+  description: string,
+): Step {
+  return { description, command: commands.doctor(repair, ...commandWords(subject)) };
+}
+
+export function driverControllerStep({ commands }: Advisor, driver: string, sidecar: string): Step {
+  return {
+    description: `Check that the controller pod of ${driver} is running, and read the log of its ${sidecar} container.`,
+    command: commands.kubectl('get', 'deployments,statefulsets', '-A', '-o', 'wide'),
+  };
+}
+
+export function podsOnNodeCommand({ commands }: Advisor, nodeName: string): string {
+  return commands.kubectl('get', 'pods', '-A', '--field-selector', `spec.nodeName=${nodeName}`);
+}
+
+export function recoverNodeSteps({ commands }: Advisor, nodeName: string): Step[] {
+  return [
+    {
+      description: `Confirm outside Kubernetes that the machine behind ${nodeName} is powered off. If it is only cut off, it may still be writing: bring it back or power it off.`,
+    },
+    {
+      description: 'Free its volumes. This shows its plan and asks first.',
+      command: commands.doctor('recover-node', nodeName),
     },
   ];
 }

@@ -30,3 +30,10 @@ export function indexBy<T>(items: readonly T[], keyOf: (item: T) => string | und
 export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
+
+export function partition<T>(
+  items: readonly T[],
+  test: (item: T) => boolean,
+): [passing: T[], failing: T[]] {
+  return [items.filter(test), items.filter((item) => !test(item))];
+}

@@ -1,0 +1,145 @@
+import { isPresent } from '../inventory/collection.ts';
+import { groupBy, partition, unique } from '../inventory/index-by.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { mountsOfPod } from '../inventory/mounts.ts';
+import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
+import type { Node } from '../inventory/objects/node.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
+import { commandWords, describe, describeAll, typedName } from '../inventory/reference.ts';
+import { fateOf } from '../rules/data-fate.ts';
+import { podsOutlastingTaint } from '../rules/detach.ts';
+import { honoursOutOfService, isOutOfService, isReady } from '../rules/nodes.ts';
+import { isFinished } from '../rules/pods.ts';
+import { sentences } from '../text/grammar.ts';
+import type { Step } from '../text/step.ts';
+
+import { type Advisor, recoverNodeSteps, retainStep } from './steps.ts';
+
+/** How to get each of these pods out of the way, by what is keeping it. */
+export function podRemovalSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
+  const { inventory } = advisor;
+  return [...groupBy(pods, (pod) => pod.spec.nodeName)].flatMap(([nodeName, here]) => {
+    const node = inventory.nodes.get(nodeName);
+    const [finalized, others] = partition(here, isHeldByOwnFinalizer);
+    // A finished pod is deleted at once, with no word from its kubelet.
+    const [unfinished, finished] = partition(others, (pod) => !isFinished(pod));
+    const steps = [
+      ...finalized.map((pod) => ownFinalizerStep(advisor, pod)),
+      ...deleteSteps(advisor, finished),
+    ];
+    if (unfinished.length === 0) return steps;
+    if (node === 'absent') {
+      return [
+        ...steps,
+        ...forceDeleteSteps(
+          advisor,
+          unfinished,
+          `${nodeName} is gone, so wait a minute for pod garbage collection. Or confirm that its machine is off, then force-delete`,
+        ),
+      ];
+    }
+    if (isPresent(node) && !isReady(node))
+      return [...steps, ...deadNodeSteps(advisor, node, unfinished)];
+    const [stopping, live] = partition(unfinished, isTerminating);
+    return [
+      ...steps,
+      ...deleteSteps(advisor, live),
+      ...forceDeleteSteps(
+        advisor,
+        stopping,
+        `Wait for the kubelet on ${nodeName} to stop it. If it never does, stop its owner, make sure that its processes have ended, then force-delete`,
+      ),
+    ];
+  });
+}
+
+/** Its grace period is over or waived, so only its finalizers keep it. */
+function isHeldByOwnFinalizer({ metadata }: Pod): boolean {
+  return metadata.deletionGracePeriodSeconds === 0 && metadata.finalizers.length > 0;
+}
+
+function ownFinalizerStep({ commands }: Advisor, pod: Pod): Step {
+  return {
+    description: `${describe(pod)} is kept by its own finalizer ${pod.metadata.finalizers.join(', ')}. Find the controller that owns it.`,
+    command: commands.kubectl('get', ...commandWords(pod), '-o', 'yaml', '--show-managed-fields'),
+  };
+}
+
+function deadNodeSteps(advisor: Advisor, node: Node, pods: readonly Pod[]): Step[] {
+  const { name } = node.metadata;
+  if (!honoursOutOfService(advisor.inventory)) {
+    return forceDeleteSteps(
+      advisor,
+      pods,
+      `This version ignores the out-of-service taint. Confirm outside Kubernetes that ${name} is powered off, then start the force-detach timer: force-delete`,
+    );
+  }
+  if (!isOutOfService(advisor.inventory, node)) return recoverNodeSteps(advisor, name);
+  const staying = podsOutlastingTaint(node, pods);
+  return staying.length > 0
+    ? deleteSteps(advisor, staying)
+    : [
+        {
+          description: `${name} is tainted out of service. Give pod garbage collection a minute to remove its pods.`,
+        },
+      ];
+}
+
+function deleteSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
+  return perNamespace(advisor, pods, ['--wait=false'], (group) => {
+    const isOwned = group.some((pod) => controllerOf(pod) && !isFinished(pod));
+    return sentences(
+      `Delete ${describeAll(group)}.`,
+      isOwned && 'Scale the owner down or delete it first, or it makes a new pod.',
+    );
+  });
+}
+
+function forceDeleteSteps(advisor: Advisor, pods: readonly Pod[], lead: string): Step[] {
+  return perNamespace(
+    advisor,
+    pods,
+    ['--force', '--grace-period=0'],
+    (group) => `${lead} ${describeAll(group)}.`,
+  );
+}
+
+function perNamespace(
+  advisor: Advisor,
+  pods: readonly Pod[],
+  flags: readonly string[],
+  describeGroup: (group: readonly Pod[]) => string,
+): Step[] {
+  return [...groupBy(pods, (pod) => pod.metadata.namespace)].flatMap(([namespace, group]) => [
+    ...volumesErasedWith(advisor.inventory, group).map((volume) =>
+      retainStep(
+        advisor,
+        volume,
+        `Removing the pod releases ${typedName(volume)}, which erases its data. To keep the data, set it to Retain first.`,
+      ),
+    ),
+    {
+      description: describeGroup(group),
+      command: advisor.commands.kubectl(
+        'delete',
+        ...group.map(typedName),
+        '-n',
+        namespace,
+        ...flags,
+      ),
+    },
+  ]);
+}
+
+/** A pod's going releases a claim that is Terminating already, or that the pod owns. */
+function volumesErasedWith(inventory: Inventory, pods: readonly Pod[]): PersistentVolume[] {
+  const fates = pods
+    .flatMap((pod) => mountsOfPod(inventory, pod))
+    .flatMap(({ pod, claim }) => {
+      if (!isPresent(claim)) return [];
+      const claimGoes = claim.metadata.ownerReferences.some(({ uid }) => uid === pod.metadata.uid);
+      return fateOf(inventory, claim, { claimGoes });
+    });
+  return unique(fates.flatMap(({ outcome, volume }) => (outcome === 'destroyed' && volume) || []));
+}
