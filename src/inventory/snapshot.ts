@@ -5,7 +5,7 @@ import type { Scope, Section } from './collection.ts';
 import { buildInventory, type Inventory, type Sections } from './inventory.ts';
 import { KIND_NAMES, type KindName, kindNamed } from './kinds.ts';
 import type { KubernetesObject } from './objects/metadata.ts';
-import { integer, JSON_ONLY, list, message, name, text, time } from './shape.ts';
+import { integer, JSON_ONLY, list, message, text, time } from './shape.ts';
 import { isRecord, ShapeError, trim } from './trim.ts';
 
 export const API_VERSION = 'volume-doctor/v1';
@@ -31,7 +31,8 @@ export function* snapshotText(inventory: Inventory): Generator<string> {
   yield `${json(header).slice(0, -1)},"sections":{`;
   for (const [index, kind] of KIND_NAMES.entries()) {
     const { items, seen, problem } = inventory[kind];
-    yield `${index > 0 ? ',' : ''}\n${json(kind)}:${json({ seen, problem }).slice(0, -1)},"items":[`;
+    const head = json({ seen, problem, count: items.length });
+    yield `${index > 0 ? ',' : ''}\n${json(kind)}:${head.slice(0, -1)},"items":[`;
     for (let start = 0; start < items.length; start += LINES_PER_PIECE) {
       const lines = items.slice(start, start + LINES_PER_PIECE).map(json);
       yield `${start > 0 ? ',' : ''}\n${lines.join(',\n')}`;
@@ -49,7 +50,6 @@ const headerShape = message({
   serverVersion: [JSON_ONLY, text],
   context: [JSON_ONLY, text],
 });
-const scopesShape = list(message({ namespace: [JSON_ONLY, name], node: [JSON_ONLY, name] }));
 
 export function isSnapshot(document: unknown): document is Readonly<Record<string, unknown>> {
   return (
@@ -90,21 +90,30 @@ export function inventoryOfSnapshot(document: Readonly<Record<string, unknown>>)
 }
 
 function readSection(kind: KindName, section: unknown): Section<KubernetesObject> {
-  // Without its items, a section that was seen would read as proof that nothing exists.
-  if (!isRecord(section) || !section.items) throw new ShapeError('a list', ['items']);
   const shape = message({
-    seen: [JSON_ONLY, scopesShape],
     problem: [JSON_ONLY, text],
+    count: [JSON_ONLY, integer],
     items: [JSON_ONLY, list(kindNamed(kind).shape)],
   });
-  const { seen, problem, items } = trim(shape, section);
+  const { problem, count, items } = trim(shape, section);
+  // A file that lost a line is still JSON, and would read as proof that the object is gone.
+  if (count === undefined) throw new ShapeError('a whole number', ['count']);
+  if (items.length !== count)
+    throw new ShapeError(`a list of ${count}, as saved, but has ${items.length}`, ['items']);
   if (items.some(({ metadata }) => metadata.name === ''))
     throw new ShapeError('a name', ['items', 'metadata', 'name']);
-  const scopes = seen.map(
-    ({ namespace, node }): Scope => ({
-      namespace: namespace || undefined,
-      node: node || undefined,
-    }),
+  const seen = isRecord(section) && section.seen;
+  if (!Array.isArray(seen) || !seen.every(isScope))
+    throw new ShapeError('a list of namespaces and nodes', ['seen']);
+  return { items, seen, problem: problem || undefined };
+}
+
+/** Strict, because a scope that lost its field would mean the whole cluster. */
+function isScope(value: unknown): value is Scope {
+  return (
+    isRecord(value) &&
+    Object.entries(value).every(
+      ([key, place]) => ['namespace', 'node'].includes(key) && typeof place === 'string',
+    )
   );
-  return { items, seen: scopes, problem: problem || undefined };
 }
