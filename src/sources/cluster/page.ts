@@ -1,10 +1,10 @@
-import { json } from 'node:stream/consumers';
 import { messageOf, UserError } from '../../errors.ts';
 import { isOfInterest, type Kind } from '../../inventory/kinds.ts';
 import type { KubernetesObject } from '../../inventory/objects/metadata.ts';
 import { message, type Of, text } from '../../inventory/shape.ts';
 import { isRecord, trim } from '../../inventory/trim.ts';
 import { type ApiResponse, ApiTransportError } from '../api/client.ts';
+import { splitJson } from '../split-json.ts';
 import { decoderOf, readerOf } from './protobuf.ts';
 
 const PROTOBUF = 'application/vnd.kubernetes.protobuf';
@@ -37,14 +37,21 @@ async function readJson<T extends KubernetesObject>(
   kind: Kind<T>,
   body: AsyncIterable<Buffer>,
 ): Promise<Page<T>> {
-  const list = await json(body);
-  if (!isRecord(list) || !(Array.isArray(list.items) || list.items === null))
-    throw new Error('it is not a list');
-  const items = (list.items ?? []).map((item) => trim(kind.shape, item));
-  return {
-    ...trim(listMetadata, list.metadata),
-    items: items.filter((item) => isOfInterest(kind, item)),
+  const items: T[] = [];
+  const documents: unknown[] = [];
+  const take = (value: unknown): void => {
+    const item = trim(kind.shape, value);
+    if (isOfInterest(kind, item)) items.push(item);
   };
+  await splitJson(body, {
+    item: take,
+    document: (value: unknown): number => documents.push(value),
+  });
+  const [list, another] = documents;
+  if (another || !isRecord(list) || !(Array.isArray(list.items) || list.items === null))
+    throw new Error('it is not a list');
+  list.items?.forEach(take);
+  return { ...trim(listMetadata, list.metadata), items };
 }
 
 const MAGIC = Buffer.from('k8s\0');

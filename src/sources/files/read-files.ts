@@ -1,26 +1,92 @@
-import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
-import { gunzipSync } from 'node:zlib';
-import { messageOf, UserError } from '../../errors.ts';
+import { UserError } from '../../errors.ts';
 import type { Host } from '../../host.ts';
+import { unique } from '../../inventory/index-by.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
-import { inventoryOfSnapshot, isSnapshot } from '../../inventory/snapshot.ts';
+import { type Contents, Dump } from './dump.ts';
+import { type Place, placeOf } from './layout.ts';
+import { peek } from './peek.ts';
+import { HOW_TO_SAVE, readObjects } from './read-objects.ts';
+import { cannotRead, type DumpFile, filesAt } from './walk.ts';
+
+const NOTE_BYTES = 64 * 1024;
 
 /** The inventory held by the paths of `--from`, where `-` is standard input. */
 export async function readFiles(paths: readonly string[], host: Host): Promise<Inventory> {
-  const [path, ...others] = paths;
-  if (path === undefined || others.length > 0) throw new UserError('--from takes one snapshot');
-  try {
-    const bytes = await (path === '-' ? buffer(host.stdin) : readFile(path));
-    const document: unknown = JSON.parse(
-      new TextDecoder().decode(path.endsWith('.gz') ? gunzipSync(bytes) : bytes),
+  const dump = new Dump();
+  let used = 0;
+  for (const path of unique(paths)) used += await readPath(path, host, dump);
+  if (used === 0) {
+    const names = paths.map((path) => (path === '-' ? 'standard input' : path)).join(', ');
+    throw new UserError(`found no nodes, pods or storage objects in ${names}`, HOW_TO_SAVE);
+  }
+  return dump.inventory();
+}
+
+/** Returns how many files held something of use. */
+async function readPath(path: string, host: Host, dump: Dump): Promise<number> {
+  let used = 0;
+  const use = (file: DumpFile, outcome: Contents | UserError | undefined): void => {
+    if (outcome instanceof UserError) throw outcome;
+    if (!outcome) return;
+    try {
+      dump.add(outcome);
+    } catch (error) {
+      throw cannotRead(file.label, error);
+    }
+    const { found, listings, problems, snapshots } = outcome;
+    if (found.length + listings.length + problems.size + snapshots.length === 0) return;
+    dump.captureTime.savedAt(file.modified);
+    used++;
+  };
+
+  const roots = new Set<string>();
+  const strays: [DumpFile, Contents | UserError][] = [];
+  let wasRead = false;
+  for await (const file of filesAt(path, host)) {
+    const place = placeOf(file);
+    const outcome = await readFile(file, place, dump).catch((error) =>
+      cannotRead(file.label, error),
     );
-    if (!isSnapshot(document)) throw new UserError('it is not a snapshot');
-    return inventoryOfSnapshot(document);
-  } catch (error) {
+    wasRead ||= outcome !== undefined;
+    if (place.root !== undefined && place.holds !== 'gather-version') roots.add(place.root);
+    if (file.member === undefined || place.root !== undefined) use(file, outcome);
+    else if (outcome) strays.push([file, outcome]);
+  }
+  // A collector's other folders hold manifests and copies of files, not the cluster's objects.
+  // An archive may list them before anything shows whose it is.
+  const isCollectors = ({ path: stray }: DumpFile): boolean =>
+    [...roots].some((root) => stray.startsWith(`${root}/`) && stray.includes('/', root.length + 1));
+  for (const [file, outcome] of strays) if (!isCollectors(file)) use(file, outcome);
+  if (!wasRead)
     throw new UserError(
-      `cannot read ${path}: ${messageOf(error)}`,
-      error instanceof UserError ? error.remedy : undefined,
+      `found no .json or .yaml file of Kubernetes objects in ${path}`,
+      HOW_TO_SAVE,
     );
+  return used;
+}
+
+async function readFile(file: DumpFile, place: Place, dump: Dump): Promise<Contents | undefined> {
+  const note = async (): Promise<string> => (await peek(file.open(), NOTE_BYTES)).head.toString();
+  switch (place.holds) {
+    case 'nothing':
+      return undefined;
+    case 'capture-time':
+      dump.captureTime.stateLines(await note());
+      return undefined;
+    case 'gather-version':
+      if ((await note()).startsWith('openshift/must-gather')) dump.vouchedRoots.add(place.root);
+      return undefined;
+    case 'server-version':
+      dump.serverVersion = /"gitVersion":\s*"([\w.+-]+)"/.exec(await note())?.[1];
+      return undefined;
+    case 'errors': {
+      // A list of messages, or a message for each namespace.
+      const message = /"((?:[^"\\]|\\.)*)"\s*[,\]}]/.exec(await note())?.[1];
+      if (!message) return undefined;
+      const problem = `the collector failed: ${message.replaceAll('\\"', '"')}`;
+      return { found: [], listings: [], snapshots: [], problems: new Map([[place.kind, problem]]) };
+    }
+    default:
+      return readObjects(file, place, dump.captureTime);
   }
 }

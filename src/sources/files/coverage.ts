@@ -1,0 +1,157 @@
+import { attachmentsOf } from '../../inventory/attachments.ts';
+import { EVERYWHERE, type Scope, type Section } from '../../inventory/collection.ts';
+import { hasCsiDriver } from '../../inventory/disk.ts';
+import { buildInventory, type Inventory } from '../../inventory/inventory.ts';
+import { KIND_NAMES, type KindName, kindNamed } from '../../inventory/kinds.ts';
+import { isTerminating, type KubernetesObject } from '../../inventory/objects/metadata.ts';
+import { compareText } from '../../text/grammar.ts';
+import type { Listing } from './listing.ts';
+
+/**
+ * Why a doubted listing cannot be taken as whole: something in the dump names an object that it
+ * lacks, and nothing shows that the object is really gone. `vouched` says that the tool which wrote
+ * it always lists the whole kind.
+ */
+type Objection = (known: Inventory, scope: Scope, vouched: boolean) => string | undefined;
+
+function firstMissing(
+  known: Inventory,
+  kind: KindName,
+  names: readonly string[],
+  namespace?: string,
+): string | undefined {
+  const name = names.find((each) => each && typeof known[kind].get(each, namespace) !== 'object');
+  return name && `${name} is not among them`;
+}
+
+/** In order: a later kind may rely on an earlier one having been taken as whole. */
+const OBJECTIONS: Partial<Record<KindName, Objection>> = {
+  nodes(known: Inventory, _scope: Scope, vouched: boolean): string | undefined {
+    // These are collected when their node goes. An attachment can outlive it.
+    const living = [
+      ...known.pods.items.flatMap((pod) => (isTerminating(pod) ? [] : pod.spec.nodeName)),
+      ...[...known.csiNodes.items, ...known.nodeLeases.items].map(({ metadata }) => metadata.name),
+    ];
+    const lasting = [
+      ...known.pods.items.map(({ spec }) => spec.nodeName),
+      ...known.volumeAttachments.items.map(({ spec }) => spec.nodeName),
+    ];
+    const wouldShow = vouched || known.pods.complete || known.csiNodes.complete;
+    return firstMissing(known, 'nodes', wouldShow ? living : [...living, ...lasting]);
+  },
+  volumes(known: Inventory, _scope: Scope, vouched: boolean): string | undefined {
+    // A claim whose PV is gone turns Lost.
+    const bound = known.claims.items.flatMap(({ spec, status }) =>
+      status.phase === 'Bound' ? spec.volumeName : [],
+    );
+    const lasting = [
+      ...known.claims.items.map(({ spec }) => spec.volumeName),
+      ...known.volumeAttachments.items.map(({ spec }) => spec.source.persistentVolumeName),
+    ];
+    return firstMissing(known, 'volumes', vouched || known.claims.complete ? bound : lasting);
+  },
+  claims(known: Inventory, scope: Scope): string | undefined {
+    // A PV whose claim is gone turns Released.
+    const named = [
+      ...known.volumes.items.flatMap(({ spec, status }) =>
+        status.phase === 'Bound' ? (spec.claimRef ?? []) : [],
+      ),
+      ...known.pods.items.flatMap(({ metadata: { namespace }, spec }) =>
+        spec.volumes.map((each) => ({
+          namespace,
+          name: each.persistentVolumeClaim?.claimName ?? '',
+        })),
+      ),
+    ];
+    return named
+      .filter(({ namespace }) => namespace === (scope.namespace ?? namespace))
+      .map(({ name, namespace }) => firstMissing(known, 'claims', [name], namespace))
+      .find(Boolean);
+  },
+  volumeAttachments(known: Inventory, _scope: Scope, vouched: boolean): string | undefined {
+    if (vouched) return undefined;
+    if (!known.nodes.complete) return 'only the full list of nodes could tell';
+    const unmatched = attachmentsOf(known).all.find(
+      ({ object, disk }) => !object && disk && hasCsiDriver(disk),
+    );
+    return unmatched && `${unmatched.nodeName} lists one that is not among them`;
+  },
+  csiNodes(known: Inventory, _scope: Scope, vouched: boolean): string | undefined {
+    const names = [
+      ...known.nodes.items.map(({ metadata }) => metadata.name),
+      ...known.volumeAttachments.items.flatMap(({ spec }) =>
+        known.nodes.get(spec.nodeName) === 'absent' ? [] : spec.nodeName,
+      ),
+    ];
+    return vouched ? undefined : firstMissing(known, 'csiNodes', names);
+  },
+  namespaces(known: Inventory): string | undefined {
+    const inUse = [...known.pods.items, ...known.claims.items].map(
+      (each) => each.metadata.namespace,
+    );
+    return firstMissing(known, 'namespaces', ['default', 'kube-system', 'kube-public', ...inUse]);
+  },
+};
+
+const DOUBT = 'the dump may hold only chosen ones';
+
+/** Adds to `start`, which has every object, the scopes that the listings prove. */
+export function withCoverage(
+  start: Inventory,
+  listings: readonly Listing[],
+  vouchedRoots: ReadonlySet<string | undefined>,
+): Inventory {
+  let known = start;
+  const extend = (name: KindName, scopes: readonly Scope[], problem?: string): void => {
+    const { items, seen } = known[name];
+    if (scopes.length === 0 && problem === undefined) return;
+    const distinct = new Map([...seen, ...scopes].map((scope) => [JSON.stringify(scope), scope]));
+    const section: Section<KubernetesObject> = {
+      items,
+      seen: distinct.has('{}')
+        ? [EVERYWHERE]
+        : [...distinct]
+            .sort(([left], [right]) => compareText(left, right))
+            .map(([, scope]) => scope),
+      problem: known[name].problem ?? problem,
+    };
+    known = buildInventory(known, { ...known, [name]: section });
+  };
+  const listingsOf = (name: KindName): Listing[] =>
+    listings.filter(({ kind }) => kind.sections.includes(name));
+  // A bundle that was limited to some namespaces lists those in the same form as all of them.
+  const isDoubted = ({ kind, doubted }: Listing): boolean => doubted || kind.name === 'Namespace';
+
+  const settle = (name: KindName): void => {
+    const scopes: Scope[] = [];
+    let problem: string | undefined;
+    for (const { scope, root } of listingsOf(name).filter(isDoubted)) {
+      if (known[name].covers(scope)) continue;
+      const object = OBJECTIONS[name];
+      // Nothing names a pod, so nothing would show that one was left out.
+      const unprovable = !object && kindNamed(name).namespaced;
+      const objection = object?.(known, scope, vouchedRoots.has(root));
+      if (unprovable || objection) problem ??= objection ? `${DOUBT} (${objection})` : DOUBT;
+      else scopes.push(scope);
+    }
+    extend(name, scopes, problem);
+  };
+  const addUpNamespaces = (): void => {
+    if (!known.namespaces.complete) return;
+    const all = known.namespaces.items.map(({ metadata }) => ({ namespace: metadata.name }));
+    for (const name of KIND_NAMES) {
+      if (!known[name].complete && all.every((scope) => known[name].covers(scope)))
+        extend(name, [EVERYWHERE]);
+    }
+  };
+
+  for (const name of KIND_NAMES)
+    extend(
+      name,
+      listingsOf(name).flatMap((listing) => (isDoubted(listing) ? [] : listing.scope)),
+    );
+  for (const name of new Set([...(Object.keys(OBJECTIONS) as KindName[]), ...KIND_NAMES]))
+    settle(name);
+  addUpNamespaces();
+  return known;
+}

@@ -1,0 +1,103 @@
+import { UserError } from '../../errors.ts';
+import { keyOf } from '../../inventory/collection.ts';
+import { buildInventory, type Inventory } from '../../inventory/inventory.ts';
+import { isOfInterest, KIND_NAMES, type KindName, kindNamed } from '../../inventory/kinds.ts';
+import type { KubernetesObject } from '../../inventory/objects/metadata.ts';
+import { ShapeError, trim } from '../../inventory/trim.ts';
+import { LIMITS } from '../input-limits.ts';
+import type { ApiKind } from './api-kinds.ts';
+import { CaptureTime } from './capture-time.ts';
+import { withCoverage } from './coverage.ts';
+import { field, type Listing } from './listing.ts';
+
+export interface Found {
+  readonly section: KindName;
+  readonly object: KubernetesObject;
+  /** Decides between two copies of one object. */
+  readonly resourceVersion: number;
+}
+
+/** The object as each section that keeps it would. */
+export function trimForSections(kind: ApiKind, raw: unknown): Found[] {
+  const namespace = field(raw, 'metadata', 'namespace');
+  const resourceVersion = Number(field(raw, 'metadata', 'resourceVersion')) || 0;
+  if (!field(raw, 'metadata', 'name')) throw new ShapeError('a name', ['metadata', 'name']);
+  if (kind.namespaced && !namespace) throw new ShapeError('a name', ['metadata', 'namespace']);
+  return kind.sections.flatMap((section) => {
+    const sectionKind = kindNamed(section);
+    if (sectionKind.homes?.includes(String(namespace)) === false) return [];
+    const object = trim(sectionKind.shape, raw);
+    return isOfInterest(sectionKind, object) ? { section, object, resourceVersion } : [];
+  });
+}
+
+/** What one file holds. */
+export interface Contents {
+  readonly found: Found[];
+  readonly listings: Listing[];
+  readonly problems: Map<ApiKind, string>;
+  readonly snapshots: Inventory[];
+}
+
+export function checkObjectCount(count: number): void {
+  if (count > LIMITS.objects)
+    throw new UserError(`there are more objects than the limit of ${LIMITS.objects}`);
+}
+
+/** Everything that the files held, added up. */
+export class Dump {
+  readonly captureTime = new CaptureTime();
+  /** The tops of whole must-gathers, as opposed to what `oc adm inspect` wrote for a few names. */
+  readonly vouchedRoots = new Set<string | undefined>();
+  serverVersion: string | undefined;
+  readonly #objects = new Map(KIND_NAMES.map((name) => [name, new Map<string, Found>()]));
+  /** Every file in a folder of a kind makes the same claim, which is kept once. */
+  readonly #listings = new Map<string, Listing>();
+  readonly #problems = new Map<KindName, string>();
+  #snapshot: Inventory | undefined;
+  #count = 0;
+
+  add({ found, listings, problems, snapshots }: Contents): void {
+    this.#count += found.length;
+    checkObjectCount(this.#count);
+    for (const each of found) {
+      const objects = this.#objects.get(each.section);
+      const key = keyOf(each.object);
+      if (each.resourceVersion >= (objects?.get(key)?.resourceVersion ?? 0))
+        objects?.set(key, each);
+    }
+    for (const listing of listings) this.#listings.set(JSON.stringify(listing), listing);
+    for (const [kind, problem] of problems) {
+      for (const section of kind.sections) this.#problems.set(section, problem);
+    }
+    for (const snapshot of snapshots) {
+      const { now, context } = this.#snapshot ?? snapshot;
+      // Adding them up would bring back what was deleted in between.
+      if (now !== snapshot.now || context !== snapshot.context)
+        throw new UserError('it is a second snapshot, of another time or cluster', 'Give one.');
+      this.#snapshot = snapshot;
+      this.captureTime.state(now);
+    }
+  }
+
+  inventory(): Inventory {
+    const snapshot = this.#snapshot;
+    const sections = [...this.#objects].map(([name, objects]) => {
+      const saved = snapshot?.[name];
+      const problem = this.#problems.get(name);
+      if (saved && objects.size === 0 && problem === undefined) return [name, saved];
+      const items = [
+        ...(saved?.items.filter((item) => !objects.has(keyOf(item))) ?? []),
+        ...[...objects.values()].map(({ object }) => object),
+      ];
+      return [name, { items, seen: saved?.seen ?? [], problem: problem ?? saved?.problem }];
+    });
+    const origin = {
+      now: this.captureTime.value,
+      version: snapshot?.version ?? this.serverVersion,
+      context: snapshot?.context,
+    };
+    const start = buildInventory(origin, Object.fromEntries(sections));
+    return withCoverage(start, [...this.#listings.values()], this.vouchedRoots);
+  }
+}
