@@ -9,6 +9,7 @@ import { tableLines } from '../output/table.ts';
 import { uncheckedLines } from '../output/unchecked.ts';
 import { printable } from '../text/printable.ts';
 import type { Session } from './session.ts';
+import { isIncomplete } from './verdict.ts';
 
 /** An answer in every output format. */
 export interface Printable {
@@ -42,7 +43,7 @@ export function printListing<T>(
   const { terminal, flags } = session;
   const lines = (): string[] => {
     if (rows.length === 0) {
-      const partial = unchecked.some(({ optional }) => !optional);
+      const partial = isIncomplete(unchecked);
       terminal.say(partial ? view.empty.replace(/\.$/, ' in what could be read.') : view.empty);
       return [];
     }

@@ -66,3 +66,11 @@ export function recoverNodeSteps({ commands }: Advisor, nodeName: string): Step[
     },
   ];
 }
+
+export function controllerStep({ commands }: Advisor): Step {
+  return {
+    description:
+      'Check that kube-controller-manager is running with its storage controllers enabled.',
+    command: commands.doctor('controller'),
+  };
+}

@@ -5,6 +5,7 @@ import { derived, type Inventory } from './inventory.ts';
 import { type Mount, mountsOf } from './mounts.ts';
 import type { Node } from './objects/node.ts';
 import type { PersistentVolume, VolumeAttachment } from './objects/storage.ts';
+import { describe, type Reference } from './reference.ts';
 import { diskOf, volumesOfDisk } from './volumes.ts';
 
 /** One disk on one node, as a VolumeAttachment or the Node's status records it. */
@@ -137,10 +138,34 @@ export function areUsersSeen(
   { volume, disk, nodeName: node }: Attachment,
 ): boolean {
   if (volume === 'not-seen' || !inventory.volumes.complete) return false;
+  if (inventory.pods.complete && inventory.claims.complete) return true;
   const claimed = volumesOfDisk(inventory, disk?.id).flatMap(
     ({ spec }) => spec.claimRef?.namespace ?? [],
   );
   const scopes =
     claimed.length > 0 ? claimed.map((namespace) => ({ namespace, node })) : [{ node }];
   return scopes.every((scope) => inventory.pods.covers(scope) && inventory.claims.covers(scope));
+}
+
+/** The claim that people know the attachment by, whether or not it still exists. */
+export function claimOfAttachment({ volume }: Attachment): Reference | undefined {
+  const claimRef = ifPresent(volume)?.spec.claimRef;
+  return (
+    claimRef && {
+      kind: 'PersistentVolumeClaim',
+      name: claimRef.name,
+      namespace: claimRef.namespace,
+    }
+  );
+}
+
+export function volumeOfAttachment({ volume, object }: Attachment): Reference | undefined {
+  const name = ifPresent(volume)?.metadata.name ?? object?.spec.source.persistentVolumeName;
+  return name ? { kind: 'PersistentVolume', name } : undefined;
+}
+
+/** Its PV, or failing that its disk, for a sentence. */
+export function describeVolume(attachment: Attachment): string {
+  const volume = volumeOfAttachment(attachment);
+  return volume ? describe(volume) : `disk ${attachment.disk?.handle ?? 'of unknown handle'}`;
 }

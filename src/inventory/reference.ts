@@ -68,7 +68,9 @@ export function commandWords(subject: Subject): string[] {
 
 /** `pvc/data (shop)`, for a sentence. */
 export function describe(subject: Subject): string {
-  const { namespace } = referenceTo(subject);
+  const { kind, name, namespace } = referenceTo(subject);
+  // Spelled out, the type and an attachment's name are wider than a terminal.
+  if (kind === 'VolumeAttachment') return `va/${name}`;
   return namespace ? `${typedName(subject)} (${namespace})` : typedName(subject);
 }
 

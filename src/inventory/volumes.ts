@@ -3,6 +3,7 @@ import { type Disk, diskOfVolume } from './disk.ts';
 import { type Index, indexBy } from './index-by.ts';
 import { derived, type Inventory } from './inventory.ts';
 import type { Claim, PersistentVolume, VolumeAttachment } from './objects/storage.ts';
+import { referenceTo, type Subject } from './reference.ts';
 
 export const diskOf: (volume: PersistentVolume) => Disk | undefined = derived(diskOfVolume);
 
@@ -35,9 +36,9 @@ export function volumesOfDisk(
 
 export function volumeAttachmentsNaming(
   inventory: Inventory,
-  volume: PersistentVolume,
+  volume: Subject,
 ): readonly VolumeAttachment[] {
-  return indexes(inventory).attachmentsByVolume(volume.metadata.name);
+  return indexes(inventory).attachmentsByVolume(referenceTo(volume).name || undefined);
 }
 
 interface Indexes {

@@ -94,3 +94,13 @@ export function usersOf(inventory: Inventory, attachment: Attachment): Users {
     waitingElsewhere: pods.filter(waitsForThis),
   };
 }
+
+/** A CSI volume that the Node lists as attached, with no VolumeAttachment behind it. */
+export function isLeftoverEntry(inventory: Inventory, { object, driver }: Attachment): boolean {
+  return (
+    !object &&
+    !driver.startsWith('kubernetes.io/') &&
+    !driver.startsWith('flexvolume-') &&
+    inventory.volumeAttachments.complete
+  );
+}

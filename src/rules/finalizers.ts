@@ -109,9 +109,7 @@ function judge(inventory: Inventory, object: StorageObject, name: string): Verdi
     }
     case 'VolumeAttachment':
       return name === attacherFinalizer(object.spec.attacher)
-        ? awaiting(
-            `It goes when ${object.spec.attacher} has detached the disk from ${object.spec.nodeName}.`,
-          )
+        ? judgeAttacher(inventory, object)
         : undefined;
   }
 }
@@ -195,4 +193,17 @@ function judgeReclaim(inventory: Inventory, volume: PersistentVolume): Verdict {
       ? `, which waits for ${claim ? describeAll(blockers) : 'its attachment'} to go`
       : '';
   return awaiting(`It goes when the provisioner has deleted the disk${after}.`, blockers);
+}
+
+function judgeAttacher(inventory: Inventory, { spec, status }: VolumeAttachment): Verdict {
+  const volumeName = spec.source.persistentVolumeName;
+  return awaiting(
+    sentences(
+      `It goes when ${spec.attacher} has detached ${volumeName ? `pv/${volumeName}` : 'the disk'} from ${spec.nodeName}.`,
+      volumeName !== '' &&
+        inventory.volumes.get(volumeName) === 'absent' &&
+        'That PV is gone, so it never can.',
+      status.detachError && `It reports: ${status.detachError.message}`,
+    ),
+  );
 }

@@ -6,6 +6,7 @@ import { MIGRATED_PLUGINS, type MigratedPlugin } from '../inventory/in-tree.ts';
 import { groupBy, unique } from '../inventory/index-by.ts';
 import { type Inventory, isAtLeast } from '../inventory/inventory.ts';
 import { type Mount, mountsOf, mountsOfPod } from '../inventory/mounts.ts';
+import { type Need, needAll } from '../inventory/needs.ts';
 import {
   LEGACY_LIMIT_PREFIX,
   MIGRATED_PLUGINS_ANNOTATION,
@@ -230,4 +231,13 @@ export function slotsWanted(
   const existing = distinctSlots(inventory, nodeName, activeMounts(inventory, nodeName));
   const wanted = [...distinctSlots(inventory, nodeName, mountsOfPod(inventory, pod)).values()];
   return wanted.filter((slot) => slot.driver === driver && !existing.has(slot.id)).length;
+}
+
+/** Classes matter only for claims that have no PV. */
+export function storageClassNeeds({ claims, volumes }: Inventory): Need[] {
+  return claims.items.some(
+    ({ spec }) => volumes.get(spec.volumeName) === 'absent' || spec.volumeName === '',
+  )
+    ? needAll('storageClasses')
+    : [];
 }

@@ -1,0 +1,57 @@
+import { diagnose, diagnosisQuestion } from '../../findings/diagnose.ts';
+import type { Inventory } from '../../inventory/inventory.ts';
+import { type Unchecked, uncheckedFor } from '../../inventory/needs.ts';
+import { scanLines } from '../../output/findings.ts';
+import { type Filter, isShown } from '../../reports/filter.ts';
+import { count } from '../../text/grammar.ts';
+import type { CommandDefinition } from '../definition.ts';
+import type { ExitCode } from '../exit-codes.ts';
+import { listingOptions, minAgeOption } from '../options.ts';
+import { print } from '../print.ts';
+import { type DiagnosisFlags, diagnosisExitCode, failOnOption, isIncomplete } from '../verdict.ts';
+
+function nothingFound(
+  { nodes, volumes }: Inventory,
+  filter: Filter,
+  unchecked: readonly Unchecked[],
+): string {
+  if (isIncomplete(unchecked)) return 'No volume faults found in what could be read.';
+  if (filter.namespace !== undefined || filter.selector !== undefined)
+    return 'No volume faults found for that namespace or selector.';
+  return `No volume faults found in ${count(nodes.items.length, 'node')} and ${count(volumes.items.length, 'volume')}.`;
+}
+
+export const scan: CommandDefinition<DiagnosisFlags> = {
+  name: 'scan',
+  summary: 'Find what is wrong with volumes, by root cause (the default)',
+  description:
+    'Reports each fault once, worst first: what is wrong, since when, what suffers, whether it ' +
+    'clears by itself and what to do next. Exits 2 on a finding, and 4 if it found none but could not read all that it needs.',
+  options: [...listingOptions(), minAgeOption(), failOnOption()],
+  examples: [
+    ['Scan the whole cluster', 'scan'],
+    ['Show only what affects one namespace', 'scan -n shop'],
+    ['For a scheduled check: JSON, and exit 0 on warnings', 'scan -o json --fail-on error'],
+  ],
+  async run(session, _operands, flags): Promise<ExitCode> {
+    const { filter, terminal } = session;
+    const inventory = await session.inventory(diagnosisQuestion);
+    const unchecked = uncheckedFor(inventory, diagnosisQuestion);
+    const findings = diagnose({
+      inventory,
+      commands: session.commands(inventory),
+      minAge: flags.minAge,
+    }).filter(({ object, affected }) => isShown(inventory, filter, [object, ...affected]));
+    await print(session, {
+      kind: 'FindingList',
+      body: { findings },
+      unchecked,
+      references: () => findings.map(({ object }) => object),
+      lines: () =>
+        findings.length > 0
+          ? scanLines(terminal.style, inventory, findings, flags.output === 'wide')
+          : [nothingFound(inventory, filter, unchecked)],
+    });
+    return diagnosisExitCode(findings, unchecked, flags);
+  },
+};

@@ -1,0 +1,57 @@
+import { Argument } from 'commander';
+import { diagnosisQuestion } from '../../findings/diagnose.ts';
+import { needAll, type Question, uncheckedFor } from '../../inventory/needs.ts';
+import { snapshotText } from '../../inventory/snapshot.ts';
+import { uncheckedLines } from '../../output/unchecked.ts';
+import { count } from '../../text/grammar.ts';
+import type { CommandDefinition } from '../definition.ts';
+import { EXIT, type ExitCode } from '../exit-codes.ts';
+import { isUnread, requireRead } from '../lookup.ts';
+import { allNamespacesOption, fromOption } from '../options.ts';
+
+/** All that any report can ask for. */
+const snapshotQuestion: Question = (known) => [
+  ...diagnosisQuestion(known),
+  ...needAll('storageClasses'),
+];
+
+export const snapshot: CommandDefinition = {
+  name: 'snapshot',
+  summary: 'Save what diagnosis needs to a file that is safe to share',
+  description:
+    'Saves only the fields that diagnosis reads: no Secrets, environment values, arguments or ' +
+    'unrelated annotations. Reports read it back with --from. It always covers the whole cluster.',
+  arguments: [
+    new Argument('<file>', 'Where to write: gzipped if it ends in .gz, or - for standard output'),
+  ],
+  options: [fromOption(), allNamespacesOption()],
+  examples: [
+    ['Save the state of an incident', 'snapshot incident.json.gz'],
+    ['Diagnose it later, with no cluster', 'scan --from incident.json.gz'],
+  ],
+  async run(session, [path = '']): Promise<ExitCode> {
+    const { terminal } = session;
+    const inventory = await session.inventory(snapshotQuestion);
+    // An empty snapshot must not replace a good one.
+    if (
+      (['nodes', 'pods', 'claims', 'volumes', 'volumeAttachments'] as const).every((kind) =>
+        isUnread(inventory, kind),
+      )
+    )
+      requireRead(inventory, 'nodes');
+    if (path === '-') {
+      terminal.print([[...snapshotText(inventory)].join('').trimEnd()]);
+    } else {
+      const { writeWhole } = await import('../../sources/files/write-whole.ts');
+      await writeWhole(path, snapshotText(inventory));
+      const { nodes, pods, volumes } = inventory;
+      terminal.say(
+        `Saved ${count(nodes.items.length, 'node')}, ${count(pods.items.length, 'pod')} and ${count(volumes.items.length, 'volume')} to ${path}`,
+      );
+    }
+    terminal.printAside(
+      uncheckedLines(terminal.errorStyle, uncheckedFor(inventory, snapshotQuestion)),
+    );
+    return EXIT.ok;
+  },
+};

@@ -1,0 +1,34 @@
+import { uncheckedFor } from '../../inventory/needs.ts';
+import { stuckView } from '../../output/stuck.ts';
+import { STUCK_KINDS, stuckQuestion, stuckRows } from '../../reports/stuck.ts';
+import type { CommandDefinition } from '../definition.ts';
+import { EXIT, type ExitCode } from '../exit-codes.ts';
+import { isUnread, requireRead } from '../lookup.ts';
+import { listingOptions, minAgeOption } from '../options.ts';
+import { printListing } from '../print.ts';
+
+export const stuck: CommandDefinition = {
+  name: 'stuck',
+  summary: 'List Terminating claims, PVs and attachments, and judge each finalizer',
+  description:
+    "Judges each finalizer by its owner's own rule: held (and by what), stale, or unknown. " +
+    'Also says what becomes of the data when the object goes. It lists objects of any age.',
+  options: [...listingOptions(), minAgeOption().hideHelp()],
+  examples: [
+    ['List everything that is Terminating', 'stuck'],
+    ['Name what is stuck in one namespace', 'stuck -n shop -o name'],
+  ],
+  async run(session, _operands, flags): Promise<ExitCode> {
+    const inventory = await session.inventory(stuckQuestion);
+    const unread = STUCK_KINDS.filter((kind) => isUnread(inventory, kind));
+    if (unread.length === STUCK_KINDS.length) requireRead(inventory, 'claims');
+    const view = stuckView(inventory, flags.output === 'wide');
+    await printListing(
+      session,
+      view,
+      stuckRows(inventory, session.filter),
+      uncheckedFor(inventory, stuckQuestion),
+    );
+    return unread.length > 0 ? EXIT.error : EXIT.ok;
+  },
+};

@@ -1,0 +1,29 @@
+import { Option } from 'commander';
+import { type Finding, SEVERITIES, type Severity } from '../findings/finding.ts';
+import type { Unchecked } from '../inventory/needs.ts';
+import { EXIT, type ExitCode } from './exit-codes.ts';
+
+export interface DiagnosisFlags {
+  readonly minAge: number;
+  readonly failOn: Severity | 'none';
+}
+
+export function failOnOption(): Option {
+  return new Option('--fail-on <severity>', 'Exit 2 on a finding this bad or worse')
+    .choices([...SEVERITIES, 'none'])
+    .default('warning');
+}
+
+export function isIncomplete(unchecked: readonly Unchecked[]): boolean {
+  return unchecked.some(({ optional }) => !optional);
+}
+
+export function diagnosisExitCode(
+  findings: readonly Finding[],
+  unchecked: readonly Unchecked[],
+  { failOn }: DiagnosisFlags,
+): ExitCode {
+  const failing = SEVERITIES.slice(0, failOn === 'none' ? 0 : SEVERITIES.indexOf(failOn) + 1);
+  if (findings.some(({ severity }) => failing.includes(severity))) return EXIT.fault;
+  return isIncomplete(unchecked) ? EXIT.unchecked : EXIT.ok;
+}

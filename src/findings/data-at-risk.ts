@@ -1,0 +1,183 @@
+// States in which data can be corrupted or destroyed now.
+import { type Attachment, attachmentsOf, reportsInUse } from '../inventory/attachments.ts';
+import { ifPresent, isPresent } from '../inventory/collection.ts';
+import { groupBy, unique } from '../inventory/index-by.ts';
+import { type Mount, mountsOf } from '../inventory/mounts.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
+import { describe, describeAll, typedName } from '../inventory/reference.ts';
+import { claimOf, diskOf, volumesOfDisk } from '../inventory/volumes.ts';
+import {
+  csiDriverOf,
+  driverAttaches,
+  isAttached,
+  isDetaching,
+  isSingleNode,
+  needsAttaching,
+} from '../rules/attaching.ts';
+import { reclaimErases } from '../rules/data-fate.ts';
+import { isReady } from '../rules/nodes.ts';
+import { hasRunningContainers, isFinished, scheduledAt } from '../rules/pods.ts';
+import { agree, listed, sentences } from '../text/grammar.ts';
+import {
+  type Check,
+  type Draft,
+  type Examination,
+  earliest,
+  hasLasted,
+  latest,
+  noEarlierThan,
+  since,
+} from './finding.ts';
+import { retainStep } from './steps.ts';
+
+/** A pod's word that it is running counts only on a Ready node. */
+function isPulledFromUnder(
+  examination: Examination,
+  mount: Mount,
+  attachments: readonly Attachment[],
+): boolean {
+  const { inventory } = examination;
+  const { pod, disk } = mount;
+  const own = attachments.find(({ nodeName }) => nodeName === pod.spec.nodeName);
+  if (own?.object && !isDetaching(own)) return false;
+  const node = inventory.nodes.get(pod.spec.nodeName);
+  if (!disk || !isPresent(node) || !isReady(node) || !hasRunningContainers(pod)) return false;
+  if (own?.object) return true;
+  const expectsAttachment =
+    csiDriverOf(inventory, mount) &&
+    needsAttaching(inventory, mount) &&
+    inventory.volumeAttachments.complete;
+  const isUnmigrated = own !== undefined && own.driver !== disk.driver;
+  return (
+    Boolean(expectsAttachment) &&
+    !isUnmigrated &&
+    (own !== undefined || reportsInUse(node, disk)) &&
+    hasLasted(examination, scheduledAt(pod))
+  );
+}
+
+export const detachedWhileMounted: Check = (examination, unexplained) => {
+  const { inventory } = examination;
+  return inventory.volumes.items.flatMap((volume): Draft[] => {
+    const disk = diskOf(volume);
+    if (!disk || volumesOfDisk(inventory, disk.id)[0] !== volume) return [];
+    const attachments = attachmentsOf(inventory).ofDisk(disk.id);
+    const mounts = mountsOf(inventory).ofDisk(disk.id);
+    const pulled = unique(
+      mounts
+        .filter((mount) => isPulledFromUnder(examination, mount, attachments))
+        .map(({ pod }) => pod),
+    );
+    const attached = isSingleNode(disk)
+      ? attachments.filter((each) => each.object && isAttached(each))
+      : [];
+    const twice = unique(attached.map(({ nodeName }) => nodeName)).length > 1 ? attached : [];
+    if (pulled.length + twice.length === 0) return [];
+
+    const underPods = attachments.filter(({ nodeName }) =>
+      pulled.some((pod) => pod.spec.nodeName === nodeName),
+    );
+    const detachStart = earliest(underPods.map(({ object }) => object?.metadata.deletionTimestamp));
+    const started =
+      detachStart ?? latest(twice.map(({ object }) => object?.metadata.creationTimestamp));
+    const writers = unique(mounts.map(({ pod }) => pod).filter(hasRunningContainers));
+    return [
+      {
+        code: 'DetachedWhileMounted',
+        object: volume,
+        onset: started ? since(started) : noEarlierThan(earliest(pulled.map(scheduledAt))),
+        message: sentences(
+          pulled.length > 0 &&
+            `${describe(volume)} ${detachStart ? 'is being detached' : 'has no attachment'} while ${describeAll(pulled)} ${agree(pulled, 'runs', 'run')} on it. Writes may be failing or lost.`,
+          twice.length > 0 &&
+            `${describe(volume)} is for one node, but is attached to ${listed(twice.map(({ nodeName }) => nodeName))}. Two writers would corrupt it.`,
+        ),
+        outlook: 'Attaching it again does not repair a mount or a filesystem.',
+        nextSteps: [
+          ...(reclaimErases(volume)
+            ? [
+                retainStep(
+                  examination,
+                  volume,
+                  'Make sure that stopping its pods cannot release the disk.',
+                ),
+              ]
+            : []),
+          {
+            description:
+              writers.length > 0
+                ? `Stop ${describeAll(writers)} through ${agree(writers, 'its owner', 'their owners')}.`
+                : 'Keep pods off the volume.',
+          },
+          {
+            description: `Snapshot disk ${disk.handle} in the storage backend, then check its filesystem.`,
+          },
+        ],
+        affected: [
+          ...writers,
+          ...twice.flatMap(({ object }) => object ?? []),
+          ...[ifPresent(claimOf(inventory, volume)) ?? []].flat(),
+        ],
+        attachments: underPods.filter((each) => unexplained.has(each)),
+        critical: true,
+      },
+    ];
+  });
+};
+
+/** The kubelet mounts one disk once, so a pod that names it through two PVs never starts. */
+function podsMountingTwice(mounts: readonly Mount[]): Pod[] {
+  const byPod = [...groupBy(mounts, ({ pod }) => (isFinished(pod) ? undefined : pod))];
+  return byPod
+    .filter(([, own]) => unique(own.map(({ volume }) => volume)).length > 1)
+    .map(([pod]) => pod);
+}
+
+export const sharedVolumeHandle: Check = (examination) => {
+  const { inventory } = examination;
+  const byDisk = groupBy(inventory.volumes.items, (volume) => diskOf(volume)?.id);
+  return [...byDisk].flatMap(([diskId, volumes]): Draft[] => {
+    const disk = diskOf(volumes[0]);
+    if (volumes.length < 2 || !disk) return [];
+    const mounts = mountsOf(inventory).ofDisk(diskId);
+    const erasing = volumes.filter(reclaimErases);
+    const doubled = podsMountingTwice(mounts);
+    const isFileShare =
+      driverAttaches(inventory, disk.driver) === false ||
+      volumes.every((volume) => diskOf(volume)?.multiNode);
+    if (isFileShare && erasing.length + doubled.length === 0) return [];
+    const keepStep = (volume: PersistentVolume): Draft['nextSteps'][number] =>
+      retainStep(examination, volume, `Set ${typedName(volume)} to Retain.`);
+    return [
+      {
+        code: 'SharedVolumeHandle',
+        object: erasing[0] ?? volumes[0],
+        onset: since(volumes.map(({ metadata }) => metadata.creationTimestamp).sort()[1]),
+        message: sentences(
+          `${describeAll(volumes)} are one disk, ${disk.handle}.`,
+          erasing.length > 0 &&
+            `Releasing ${agree(erasing, describeAll(erasing), 'any that is not Retain')} destroys the data of all.`,
+          doubled.length > 0 &&
+            `${describeAll(doubled)} ${agree(doubled, 'mounts', 'mount')} it through two PVs, which the kubelet cannot do.`,
+        ),
+        outlook: 'It will not clear by itself.',
+        nextSteps: [
+          ...erasing.map(keepStep),
+          {
+            description: isFileShare
+              ? 'If one pod needs the share twice, mount one claim at two paths, or give each PV its own handle where the driver allows it.'
+              : 'With every PV on Retain, decide which claim owns the disk, and give the other a copy of its own.',
+          },
+        ],
+        affected: [
+          ...volumes,
+          ...volumes.flatMap((volume) => ifPresent(claimOf(inventory, volume)) ?? []),
+          ...mounts.map(({ pod }) => pod),
+        ],
+        blocks: doubled.length > 0,
+        critical: erasing.length > 0,
+      },
+    ];
+  });
+};

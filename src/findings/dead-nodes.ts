@@ -1,0 +1,136 @@
+// Nodes that are down, and nodes that have come back.
+import { type Attachment, describeVolume, hasObject } from '../inventory/attachments.ts';
+import { isPresent } from '../inventory/collection.ts';
+import { groupBy, unique } from '../inventory/index-by.ts';
+import type { Node } from '../inventory/objects/node.ts';
+import { currentError, isDetaching, usersOf } from '../rules/attaching.ts';
+import { detachOutlook, type Outlook } from '../rules/detach.ts';
+import {
+  honoursOutOfService,
+  isOutOfService,
+  isReady,
+  outOfServiceTaints,
+  readinessSince,
+  readyStatus,
+} from '../rules/nodes.ts';
+import { agree, count, listed, sentences } from '../text/grammar.ts';
+import type { Step } from '../text/step.ts';
+import {
+  type Check,
+  type Draft,
+  type Examination,
+  hasLasted,
+  latest,
+  noEarlierThan,
+  since,
+} from './finding.ts';
+import { podRemovalSteps } from './pod-steps.ts';
+import { controllerStep, driverControllerStep, recoverNodeSteps, repairStep } from './steps.ts';
+
+const WORST_FIRST: readonly Outlook['verdict'][] = ['no', 'depends', 'unknown', 'yes', 'in-use'];
+
+export const nodeDownHoldsVolume: Check = (examination, unexplained) => {
+  const onDeadNode = groupBy(unexplained, ({ node, disk }) =>
+    isPresent(node) && !isReady(node) && !disk?.multiNode ? node : undefined,
+  );
+  return [...onDeadNode]
+    .filter(([node]) => hasLasted(examination, readinessSince(node)))
+    .map(([node, attachments]) => describeDeadNode(examination, node, attachments));
+};
+
+function describeDeadNode(
+  examination: Examination,
+  node: Node,
+  attachments: readonly Attachment[],
+): Draft {
+  const { inventory } = examination;
+  const users = attachments.map((attachment) => usersOf(inventory, attachment));
+  const holding = unique(users.flatMap((each) => each.holding));
+  const waiting = unique(users.flatMap((each) => each.waitingElsewhere));
+  const [error] = attachments.flatMap((attachment) => currentError(attachment) ?? []);
+  const [worst] = attachments
+    .map((attachment) => detachOutlook(inventory, attachment))
+    .sort((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict));
+  const state = readyStatus(node) === 'False' ? 'is not Ready' : 'is not reporting';
+  return {
+    code: 'NodeDownHoldsVolume',
+    object: node,
+    onset: since(readinessSince(node)),
+    message: sentences(
+      `${node.metadata.name} ${state} and still holds ${listed(attachments.map(describeVolume).sort())}.`,
+      waiting.length > 0 &&
+        `${count(waiting.length, 'pod')} on ${agree(waiting, 'another node', 'other nodes')} cannot start.`,
+      error && `The ${error.operation} fails with: ${error.message}`,
+    ),
+    outlook: sentences(
+      attachments.length > 1 && 'For the worst placed volume:',
+      worst?.explanation,
+    ),
+    nextSteps: [...podSteps(), ...attachmentSteps()],
+    attachments,
+    blocks: holding.length > 0,
+  };
+
+  function podSteps(): Step[] {
+    const taintHelps = honoursOutOfService(inventory) && !isOutOfService(inventory, node);
+    return taintHelps
+      ? recoverNodeSteps(examination, node.metadata.name)
+      : podRemovalSteps(examination, holding);
+  }
+
+  /** What is left to do once the taint is on, or where it does nothing. */
+  function attachmentSteps(): Step[] {
+    if (honoursOutOfService(inventory) && !isOutOfService(inventory, node)) return [];
+    const free = attachments.filter((_, index) => users[index]?.holding.length === 0);
+    const detaching = free.filter(isDetaching).filter(hasObject);
+    const lingering = free.filter((attachment) => !isDetaching(attachment)).filter(hasObject);
+    const steps = [
+      ...unique(detaching.map(({ driver }) => driver)).map((driver) =>
+        driverControllerStep(examination, driver, 'csi-attacher'),
+      ),
+      ...detaching.map(({ object }) =>
+        repairStep(
+          examination,
+          'remove-finalizer',
+          object,
+          'If the driver cannot finish, detach the disk in the storage backend, then drop the record.',
+        ),
+      ),
+      ...lingering.map(({ object }) =>
+        repairStep(
+          examination,
+          'remove-attachment',
+          object,
+          'If the controller does not detach it, confirm that the machine is off, then delete the attachment.',
+        ),
+      ),
+    ];
+    return steps.length + holding.length > 0 ? steps : [controllerStep(examination)];
+  }
+}
+
+export const outOfServiceTaintLeft: Check = (examination) =>
+  examination.inventory.nodes.items.flatMap((node) => {
+    const [taint] = outOfServiceTaints(node);
+    if (!taint || !isReady(node)) return [];
+    const started = latest([taint.timeAdded, readinessSince(node)]);
+    if (!hasLasted(examination, started)) return [];
+    const { name } = node.metadata;
+    return {
+      code: 'OutOfServiceTaintLeft',
+      object: node,
+      onset: taint.timeAdded ? since(started) : noEarlierThan(started),
+      message: sentences(
+        `${name} is Ready but still tainted out of service.`,
+        honoursOutOfService(examination.inventory) &&
+          'The controller detaches volumes there without waiting for them to be unmounted.',
+      ),
+      outlook: 'Nothing removes this taint automatically.',
+      nextSteps: [
+        {
+          description: 'Lift the taint.',
+          command: examination.commands.doctor('recover-node', name, '--finish'),
+        },
+      ],
+    };
+  });

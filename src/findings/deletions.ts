@@ -1,0 +1,180 @@
+// Deletions that went wrong or stalled for another reason than a finalizer's blocker.
+import { attachmentFor } from '../inventory/attachments.ts';
+import { isPresent, keyOf } from '../inventory/collection.ts';
+import { eventsAbout } from '../inventory/events.ts';
+import { indexBy } from '../inventory/index-by.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { mountsOf } from '../inventory/mounts.ts';
+import { isTerminating } from '../inventory/objects/metadata.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import type { Claim, PersistentVolume } from '../inventory/objects/storage.ts';
+import { describe, typedName } from '../inventory/reference.ts';
+import { claimOf, diskOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
+import { fateOf, reclaimErases } from '../rules/data-fate.ts';
+import { isReclaimFinalizer } from '../rules/finalizer-names.ts';
+import { isFinished } from '../rules/pods.ts';
+import { count, listed, sentences } from '../text/grammar.ts';
+import { type Check, hasLasted, latest, noEarlierThan, type Onset, since } from './finding.ts';
+import { driverControllerStep, retainStep } from './steps.ts';
+
+function podsOf(inventory: Inventory, claim: Claim): Pod[] {
+  return mountsOf(inventory)
+    .ofClaim(keyOf(claim))
+    .map(({ pod }) => pod)
+    .filter((pod) => !isFinished(pod));
+}
+
+export const boundVolumeDeleted: Check = (examination) => {
+  const { inventory, commands } = examination;
+  return inventory.volumes.items.filter(isTerminating).flatMap((volume) => {
+    const claim = claimOf(inventory, volume);
+    if (
+      !isPresent(claim) ||
+      isTerminating(claim) ||
+      !hasLasted(examination, volume.metadata.deletionTimestamp)
+    )
+      return [];
+    return {
+      code: 'BoundVolumeDeleted',
+      object: volume,
+      onset: since(volume.metadata.deletionTimestamp),
+      message: sentences(
+        `${describe(volume)} was deleted while bound to ${describe(claim)}. Mounts that exist keep working, but a new attach is refused.`,
+        `When the claim goes, so does the PV.`,
+        fateOf(inventory, volume).explanation,
+      ),
+      outlook:
+        'A deletion cannot be undone. The PV stays Terminating for as long as its claim exists.',
+      nextSteps: [
+        ...(reclaimErases(volume)
+          ? [retainStep(examination, volume, 'Keep the disk whatever happens next.')]
+          : []),
+        {
+          description: 'Save the PV, which is the only record of the disk.',
+          command: commands.kubectl('get', typedName(volume), '-o', 'yaml'),
+        },
+        {
+          description:
+            "In a planned stop, stop the pods and delete the claim. Then create the PV again, as Retain and without its claimRef's uid, and then the claim.",
+        },
+      ],
+      affected: [claim, ...podsOf(inventory, claim)],
+      blocks: true,
+    };
+  });
+};
+
+export const claimLost: Check = ({ inventory }) =>
+  inventory.claims.items.flatMap((claim) => {
+    if (claim.status.phase !== 'Lost' || isTerminating(claim)) return [];
+    const { volumeName } = claim.spec;
+    const pods = podsOf(inventory, claim);
+    const volume = { kind: 'PersistentVolume', name: volumeName };
+    const attachments = volumeAttachmentsNaming(inventory, volume);
+    const isRebound = isPresent(inventory.volumes.get(volumeName));
+    return {
+      code: 'BoundVolumeDeleted',
+      object: volumeName ? volume : claim,
+      onset: noEarlierThan(claim.metadata.creationTimestamp),
+      message: `${describe(claim)} is Lost: its PV ${isRebound ? 'is now bound to another claim' : 'is gone'}. No new pod can use it. The disk itself may still exist.`,
+      outlook: 'It will not clear by itself.',
+      nextSteps: [
+        {
+          description: isRebound
+            ? `Find out which claim should have pv/${volumeName}, and set that PV to Retain before changing either.`
+            : `Find the disk in the storage backend. Create the PV ${volumeName} for it again, with the Retain policy and a claimRef that names this claim.`,
+        },
+      ],
+      affected: [claim, ...pods],
+      symptomOf: attachments.map((object) => attachmentFor(inventory, object)),
+      blocks: pods.length > 0,
+    };
+  });
+
+/** When the PV began to wait for its provisioner, if it does. */
+function reclaimOnset(inventory: Inventory, volume: PersistentVolume): Onset | undefined {
+  const { metadata, status } = volume;
+  if (volume.spec.persistentVolumeReclaimPolicy !== 'Delete') return undefined;
+  const isReleased = status.phase === 'Released' || status.phase === 'Failed';
+  const waits = isTerminating(volume)
+    ? metadata.finalizers.some(isReclaimFinalizer) &&
+      (isReleased || claimOf(inventory, volume) === 'absent')
+    : isReleased;
+  if (!waits) return undefined;
+  const started = latest([metadata.deletionTimestamp, status.lastPhaseTransitionTime]);
+  return started ? since(started) : noEarlierThan(metadata.creationTimestamp);
+}
+
+export const reclaimStuck: Check = (examination) => {
+  const { inventory } = examination;
+  return inventory.volumes.items.flatMap((volume) => {
+    const onset = reclaimOnset(inventory, volume);
+    if (!onset || !hasLasted(examination, onset.time)) return [];
+    const attachments = volumeAttachmentsNaming(inventory, volume);
+    const nodes = attachments.map(({ spec }) => spec.nodeName);
+    const reported = volume.status.message || eventsAbout(inventory, volume).at(-1)?.message;
+    return {
+      code: 'ReclaimStuck',
+      object: volume,
+      onset,
+      message: sentences(
+        `${describe(volume)} has lost its claim and has the Delete policy, but has not been deleted.`,
+        nodes.length > 0 && `The provisioner waits for it to detach from ${listed(nodes)}.`,
+        reported && `Kubernetes reports: ${reported}`,
+      ),
+      outlook: 'The disk is deleted with all its data as soon as the provisioner can do it.',
+      nextSteps: [
+        retainStep(examination, volume, 'If the data is still wanted, keep the disk first.'),
+        ...nodes.map((node) => ({
+          description: `See what keeps it attached to ${node}.`,
+          command: examination.commands.doctor('attachments', '--node', node),
+        })),
+        driverControllerStep(
+          examination,
+          diskOf(volume)?.driver ?? 'its provisioner',
+          'csi-provisioner',
+        ),
+      ],
+      affected: attachments,
+      symptomOf: attachments.map((object) => attachmentFor(inventory, object)),
+      blocks: true,
+    };
+  });
+};
+
+export const deletionBlockedByWebhook: Check = (examination) => {
+  const { inventory, commands } = examination;
+  const claimsIn = indexBy(inventory.claims.items, ({ metadata }) => metadata.namespace);
+  return inventory.namespaces.items.filter(isTerminating).flatMap((namespace) => {
+    const { name, deletionTimestamp } = namespace.metadata;
+    const failure = namespace.status.conditions.find(
+      ({ message }) => /\bwebhook\b/i.test(message) && /fail|denied/i.test(message),
+    );
+    const claims = claimsIn(name);
+    if (!failure || claims.length === 0 || !hasLasted(examination, deletionTimestamp)) return [];
+    return {
+      code: 'DeletionBlockedByWebhook',
+      object: namespace,
+      onset: since(deletionTimestamp),
+      message: `Namespace ${name} is Terminating with ${count(claims.length, 'claim')} left, and a webhook is in the way: ${failure.message}`,
+      outlook:
+        'Once the webhook answers, the claims are deleted, and with them the data of every PV that is not Retain.',
+      nextSteps: [
+        {
+          description: 'If any of the data is still wanted, set its PV to Retain first.',
+          command: commands.kubectl('get', 'pv'),
+        },
+        {
+          description:
+            'Repair the service behind that webhook, or delete its configuration if it was uninstalled.',
+          command: commands.kubectl(
+            'get',
+            'validatingwebhookconfigurations,mutatingwebhookconfigurations',
+          ),
+        },
+      ],
+      affected: claims,
+      blocks: true,
+    };
+  });
+};

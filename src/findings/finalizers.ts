@@ -1,0 +1,220 @@
+// Deletions that a finalizer is holding up.
+import { attachmentFor } from '../inventory/attachments.ts';
+import { isPresent } from '../inventory/collection.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import type { KubernetesObject } from '../inventory/objects/metadata.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import type { Claim, PersistentVolume } from '../inventory/objects/storage.ts';
+import { commandWords, describe, describeAll } from '../inventory/reference.ts';
+import { claimOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
+import { fateOf } from '../rules/data-fate.ts';
+import { CLAIM_PROTECTION, VOLUME_PROTECTION } from '../rules/finalizer-names.ts';
+import {
+  type Judgement,
+  judgeFinalizers,
+  type StorageObject,
+  terminatingObjects,
+} from '../rules/finalizers.ts';
+import { hasRunningContainers, isFinished } from '../rules/pods.ts';
+import { agree, listed, sentences } from '../text/grammar.ts';
+import { type Check, type Draft, type Examination, hasLasted, since } from './finding.ts';
+import { podRemovalSteps } from './pod-steps.ts';
+import { controllerStep, repairStep, retainStep } from './steps.ts';
+
+type Hold = Omit<Draft, 'object' | 'onset' | 'blocks'>;
+
+export const heldByFinalizers: Check = (examination) =>
+  terminatingObjects(examination.inventory)
+    .filter((object) => hasLasted(examination, object.metadata.deletionTimestamp))
+    .flatMap((object) =>
+      holdsOn(examination, object).map((hold) => ({
+        ...hold,
+        object,
+        onset: since(object.metadata.deletionTimestamp),
+        blocks: true,
+      })),
+    );
+
+function holdsOn(examination: Examination, object: StorageObject): Hold[] {
+  const { inventory } = examination;
+  const judgements = judgeFinalizers(inventory, object);
+  const stale = judgements.filter(({ verdict }) => verdict === 'stale');
+  const foreign = judgements.filter(({ reason }) => reason === 'foreign');
+  // While its claim exists, a PV waits for that claim whatever its other finalizers say.
+  const waitsForClaim = object.kind === 'PersistentVolume' && isPresent(claimOf(inventory, object));
+  const blocked = waitsForClaim ? [] : judgements.filter(({ reason }) => reason === 'blocker');
+  return [
+    ...blocked.map((judgement) => blockerHold(examination, object, judgement)),
+    ...(stale.length > 0 && !waitsForClaim ? [staleHold(examination, object, stale)] : []),
+    ...(foreign.length > 0 ? [foreignHold(examination, object, foreign)] : []),
+  ];
+}
+
+function blockerHold(examination: Examination, object: StorageObject, judgement: Judgement): Hold {
+  if (object.kind === 'PersistentVolume') return attachmentHold(examination, object, judgement);
+  const isPod = (holder: KubernetesObject): holder is Pod => holder.kind === 'Pod';
+  return object.kind === 'PersistentVolumeClaim' && judgement.name === CLAIM_PROTECTION
+    ? podHold(examination, object, judgement.heldBy.filter(isPod))
+    : copyHold(examination, object, judgement);
+}
+
+function volumeAtStake(inventory: Inventory, object: StorageObject): KubernetesObject[] {
+  const { volume } = fateOf(inventory, object);
+  return volume ? [volume] : [];
+}
+
+function podHold(examination: Examination, claim: Claim, pods: readonly Pod[]): Hold {
+  const { inventory } = examination;
+  const fate = fateOf(inventory, claim);
+  const critical = fate.outcome === 'destroyed' && pods.some(hasRunningContainers);
+  const removal = podRemovalSteps(examination, pods);
+  const keep =
+    fate.volume && fate.outcome === 'destroyed'
+      ? retainStep(
+          examination,
+          fate.volume,
+          'If the deletion was a mistake, keep the disk. Do this before anything stops the pod.',
+        )
+      : undefined;
+  return {
+    code: 'ClaimHeldByPod',
+    message: sentences(
+      `${describe(claim)} is Terminating, held by ${describeAll(pods)}.`,
+      pods.every(isFinished) && 'A finished pod still holds its claim.',
+      fate.explanation,
+    ),
+    outlook: `The deletion cannot be undone, and completes when ${agree(pods, 'that pod is', 'those pods are')} deleted${critical ? ', even by an eviction or a rollout' : ''}.`,
+    nextSteps: [
+      ...(keep ? [keep] : []),
+      ...removal.filter(({ command }) => !keep || command !== keep.command),
+    ],
+    affected: [...pods, ...volumeAtStake(inventory, claim)],
+    critical,
+  };
+}
+
+function copyHold(
+  examination: Examination,
+  object: StorageObject,
+  { heldBy, explanation }: Judgement,
+): Hold {
+  const { inventory, commands } = examination;
+  return {
+    code: 'ClaimHeldByCopy',
+    message: sentences(
+      `${describe(object)} is Terminating.`,
+      explanation,
+      fateOf(inventory, object).explanation,
+    ),
+    outlook:
+      'It clears when the copy finishes. One that has failed holds the claim until it is deleted.',
+    nextSteps: heldBy.map((copy) => ({
+      description: `See why ${describe(copy)} has not finished. Delete it if it is not wanted.`,
+      command: commands.kubectl('describe', ...commandWords(copy)),
+    })),
+    affected: [...heldBy, ...volumeAtStake(inventory, object)],
+  };
+}
+
+function attachmentHold(
+  examination: Examination,
+  volume: PersistentVolume,
+  { heldBy, explanation }: Judgement,
+): Hold {
+  const { inventory, commands } = examination;
+  const objects = volumeAttachmentsNaming(inventory, volume);
+  return {
+    code: 'VolumeHeldByAttachment',
+    message: `${describe(volume)} is Terminating. ${explanation}`,
+    outlook: 'It clears when the disk has been detached.',
+    nextSteps: objects.map(({ spec }) => ({
+      description: `See what keeps it attached to ${spec.nodeName}.`,
+      command: commands.doctor('attachments', '--node', spec.nodeName),
+    })),
+    affected: heldBy,
+    symptomOf: objects.map((object) => attachmentFor(inventory, object)),
+  };
+}
+
+function staleHold(
+  examination: Examination,
+  object: StorageObject,
+  stale: readonly Judgement[],
+): Hold {
+  const { inventory } = examination;
+  const isKubernetesOwn = stale.some(
+    ({ name }) => name === CLAIM_PROTECTION || name === VOLUME_PROTECTION,
+  );
+  const isAttached =
+    object.kind === 'PersistentVolume' && volumeAttachmentsNaming(inventory, object).length > 0;
+  const fate = fateOf(inventory, object);
+  const keep =
+    fate.volume && fate.outcome === 'destroyed'
+      ? [retainStep(examination, fate.volume, 'If the data is still wanted, keep the disk first.')]
+      : [];
+  return {
+    code: 'StaleFinalizer',
+    message: sentences(
+      `${describe(object)} is Terminating, and its owner should have released ${listed(stale.map(({ name }) => name))}.`,
+      ...stale.map(({ explanation }) => explanation),
+      fate.explanation,
+    ),
+    outlook:
+      "It clears when the finalizer's owner runs again. After a downgrade or an uninstall, it never does.",
+    nextSteps: [
+      ...keep,
+      isKubernetesOwn
+        ? controllerStep(examination)
+        : {
+            description:
+              "Check that the driver's controller, which owns this finalizer, is running.",
+          },
+      repairStep(
+        examination,
+        'remove-finalizer',
+        object,
+        `Or remove it${isAttached ? ', once the disk has been detached' : ''}. This shows its plan and asks first.`,
+      ),
+    ],
+    affected: volumeAtStake(inventory, object),
+  };
+}
+
+function foreignHold(
+  examination: Examination,
+  object: StorageObject,
+  foreign: readonly Judgement[],
+): Hold {
+  const { inventory, commands } = examination;
+  return {
+    code: 'UnknownFinalizer',
+    message: sentences(
+      `${describe(object)} is Terminating, held by ${listed(foreign.map(({ name }) => name))}.`,
+      foreign.length === 1
+        ? foreign[0]?.explanation
+        : 'This tool does not know what they wait for.',
+      fateOf(inventory, object).explanation,
+    ),
+    outlook: "It clears only if the finalizer's owner is running and finishes its work.",
+    nextSteps: [
+      {
+        description:
+          'Find the owner: managedFields names who added each finalizer. Check that it is running.',
+        command: commands.kubectl(
+          'get',
+          ...commandWords(object),
+          '-o',
+          'yaml',
+          '--show-managed-fields',
+        ),
+      },
+      repairStep(
+        examination,
+        'remove-finalizer',
+        object,
+        'Only if the owner is gone for good, remove it. This says what to confirm.',
+      ),
+    ],
+    affected: volumeAtStake(inventory, object),
+  };
+}

@@ -1,0 +1,208 @@
+// Attachments on a Ready node that are held by the wrong thing, or by nothing.
+import {
+  type Attachment,
+  areUsersSeen,
+  attachmentsOf,
+  claimOfAttachment,
+  describeVolume,
+  hasObject,
+} from '../inventory/attachments.ts';
+import { ifPresent, isPresent } from '../inventory/collection.ts';
+import { groupBy, unique } from '../inventory/index-by.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { type Mount, mountsOf } from '../inventory/mounts.ts';
+import { lastSeen } from '../inventory/objects/evidence.ts';
+import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
+import { commandWords, describe, describeAll } from '../inventory/reference.ts';
+import {
+  isAttached,
+  isDetaching,
+  isLeftoverEntry,
+  isSingleNode,
+  needsAttaching,
+  type Users,
+  usersOf,
+} from '../rules/attaching.ts';
+import { detachOutlook } from '../rules/detach.ts';
+import { isReady } from '../rules/nodes.ts';
+import { controllerWants, scheduledAt, stoppedAt } from '../rules/pods.ts';
+import { agree, listed, sentences } from '../text/grammar.ts';
+import {
+  type Check,
+  type Draft,
+  type Examination,
+  eachAttachment,
+  earliest,
+  hasLasted,
+  latest,
+  noEarlierThan,
+  type Onset,
+  since,
+} from './finding.ts';
+import { podRemovalSteps } from './pod-steps.ts';
+import { controllerStep, podsOnNodeCommand, repairStep } from './steps.ts';
+
+/** Its users, if it sits on a Ready node and no live pod there needs it. */
+export function usersIfUnwanted(inventory: Inventory, attachment: Attachment): Users | undefined {
+  const { node } = attachment;
+  if (
+    !isPresent(node) ||
+    !isReady(node) ||
+    isDetaching(attachment) ||
+    !areUsersSeen(inventory, attachment)
+  )
+    return undefined;
+  const users = usersOf(inventory, attachment);
+  return users.holding.every(isTerminating) ? users : undefined;
+}
+
+/** Since when it has been unwanted, unless all signs are that an ordinary detach is under way. */
+function lastingOnset(
+  examination: Examination,
+  attachment: Attachment,
+  { here, waitingElsewhere }: Users,
+): Onset | undefined {
+  const stopped = latest(here.map(stoppedAt));
+  if (stopped) return hasLasted(examination, stopped) ? since(stopped) : undefined;
+  // Its pod is gone and left no date. A successor that waits, or a recent Event, stands in.
+  const created = attachment.object?.metadata.creationTimestamp;
+  const namespace = claimOfAttachment(attachment)?.namespace;
+  const kills = examination.inventory.events.items.filter(
+    ({ reason, source, metadata }) =>
+      reason === 'Killing' &&
+      source.host === attachment.nodeName &&
+      metadata.namespace === namespace,
+  );
+  const sign = earliest(waitingElsewhere.map(scheduledAt)) ?? latest(kills.map(lastSeen));
+  return hasLasted(examination, latest([created, sign])) ? noEarlierThan(created) : undefined;
+}
+
+export const unmountStuck = eachAttachment((examination, attachment) => {
+  const { inventory } = examination;
+  const users = attachment.inUse ? usersIfUnwanted(inventory, attachment) : undefined;
+  const onset = users && lastingOnset(examination, attachment, users);
+  const object = attachment.object ?? ifPresent(attachment.volume);
+  // A CSI entry with no attachment behind it is drift, whatever the kubelet says.
+  if (!users || !onset || !object || isLeftoverEntry(inventory, attachment)) return undefined;
+  const { nodeName } = attachment;
+  const stopping = users.here.filter(isTerminating);
+  return {
+    code: 'UnmountStuck',
+    object,
+    onset,
+    message: sentences(
+      `${nodeName} still reports ${describeVolume(attachment)} in use,`,
+      stopping.length > 0
+        ? `and ${describeAll(stopping)} should have stopped by now.`
+        : 'though no pod there needs it.',
+    ),
+    outlook:
+      users.holding.length > 0
+        ? 'It detaches only after the pod stops and the kubelet unmounts it.'
+        : detachOutlook(inventory, attachment).explanation,
+    nextSteps: [
+      {
+        description: `On ${nodeName}, read the kubelet's log and end whatever keeps the mount busy, or restart the driver's node plugin.`,
+        command: podsOnNodeCommand(examination, nodeName),
+      },
+      ...podRemovalSteps(examination, users.holding),
+      { description: `If it stays mounted, drain ${nodeName} and reboot it.` },
+    ],
+    affected: stopping,
+    blocks: stopping.length > 0,
+  };
+});
+
+export const attachmentOrphaned = eachAttachment((examination, attachment) => {
+  const { inventory } = examination;
+  if (!hasObject(attachment) || attachment.inUse || !isAttached(attachment)) return undefined;
+  const users = usersIfUnwanted(inventory, attachment);
+  const onset = users?.holding.length === 0 && lastingOnset(examination, attachment, users);
+  if (!onset) return undefined;
+  return {
+    code: 'AttachmentOrphaned',
+    object: attachment.object,
+    onset,
+    message: `${describeVolume(attachment)} is attached to ${attachment.nodeName}, where no pod needs it and it is not in use.`,
+    outlook: detachOutlook(inventory, attachment).explanation,
+    nextSteps: [
+      ...(attachment.listed ? [controllerStep(examination)] : []),
+      repairStep(
+        examination,
+        'remove-attachment',
+        attachment.object,
+        'Delete the attachment, which makes the driver detach it.',
+      ),
+    ],
+  };
+});
+
+export const multiAttachConflict: Check = (examination, unexplained) => {
+  const { inventory } = examination;
+  const byDisk = groupBy(mountsOf(inventory).all, ({ pod, disk }) =>
+    isSingleNode(disk) && !isTerminating(pod) ? disk?.id : undefined,
+  );
+  return [...byDisk].flatMap(([diskId, all]) => {
+    const mounts =
+      all.length > 1
+        ? all.filter(
+            (mount) => controllerWants(inventory, mount) && needsAttaching(inventory, mount),
+          )
+        : [];
+    const attachments = attachmentsOf(inventory).ofDisk(diskId);
+    if (mounts.length < 2 || !attachments.every((each) => unexplained.has(each))) return [];
+    return describeConflict(examination, mounts, attachments) ?? [];
+  });
+};
+
+function describeConflict(
+  examination: Examination,
+  mounts: readonly Mount[],
+  attachments: readonly Attachment[],
+): Draft | undefined {
+  const pods = unique(mounts.map(({ pod }) => pod));
+  const byNode = [...groupBy(pods, (pod) => pod.spec.nodeName)];
+  const [, started] = byNode.map(([, here]) => earliest(here.map(scheduledAt))).sort();
+  const [holder, ...otherHolders] = attachments.filter(isAttached);
+  const rival = pods.find((pod) => pod.spec.nodeName !== holder?.nodeName);
+  const object = ifPresent(mounts[0]?.volume) ?? holder?.object ?? rival;
+  // Attached twice is worse than a conflict, and has its own finding.
+  if (
+    byNode.length < 2 ||
+    !rival ||
+    !object ||
+    otherHolders.length > 0 ||
+    !hasLasted(examination, started)
+  )
+    return undefined;
+  const isRollout = pods.every((pod) => controllerOf(pod)?.kind === 'ReplicaSet');
+  const wants = byNode.map(([nodeName, here]) => `${describeAll(here)} on ${nodeName}`);
+  return {
+    code: 'MultiAttachConflict',
+    object,
+    onset: since(started),
+    message: sentences(
+      `${object.kind === 'PersistentVolume' ? describe(object) : 'An inline volume'} can be attached to one node at a time, but is wanted by ${listed(wants)}.`,
+      holder && `${holder.nodeName} has it.`,
+    ),
+    outlook: `It lasts until the ${agree(byNode.slice(1), 'pods on one node stop', 'pods on all nodes but one stop')}.`,
+    nextSteps: [
+      {
+        description:
+          'Decide which pod should have the volume, and stop the other through its owner.',
+        command: examination.commands.kubectl('describe', ...commandWords(rival)),
+      },
+      ...(isRollout
+        ? [
+            {
+              description:
+                'If this is a rolling update, give the Deployment one replica and the Recreate strategy, so that the old pod stops first.',
+            },
+          ]
+        : []),
+    ],
+    affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
+    attachments,
+    blocks: true,
+  };
+}

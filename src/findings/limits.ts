@@ -1,0 +1,118 @@
+// Nodes with no room for another attachment.
+import { type Attachment, attachmentsOf } from '../inventory/attachments.ts';
+import { mountsOf } from '../inventory/mounts.ts';
+import type { Node } from '../inventory/objects/node.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import { describeAll } from '../inventory/reference.ts';
+import { currentError, isAttached, isDetaching } from '../rules/attaching.ts';
+import { reportsFullNode } from '../rules/driver-errors.ts';
+import { occupiesSlots, scheduledAt, schedulingRefusal } from '../rules/pods.ts';
+import { type Slots, slotsOfNode, slotsWanted } from '../rules/slots.ts';
+import { count, sentences } from '../text/grammar.ts';
+import { operationStart } from './drivers.ts';
+import {
+  type Check,
+  type Draft,
+  type Examination,
+  earliest,
+  hasLasted,
+  latest,
+  noEarlierThan,
+  since,
+} from './finding.ts';
+
+export const attachLimitReached: Check = (examination, unexplained) => {
+  const { inventory } = examination;
+  const refused = inventory.pods.items.filter(
+    (pod) =>
+      schedulingRefusal(pod)?.includes('exceed max volume count') &&
+      hasLasted(examination, scheduledAt(pod)),
+  );
+  return inventory.nodes.items.flatMap((node) => {
+    const unattached = attachmentsOf(inventory)
+      .onNode(node.metadata.name)
+      .filter(
+        (each) =>
+          !isAttached(each) &&
+          !isDetaching(each) &&
+          unexplained.has(each) &&
+          hasLasted(examination, operationStart(each)),
+      );
+    return slotsOfNode(inventory, node).flatMap(
+      (slots) =>
+        judgeSlots(
+          examination,
+          node,
+          slots,
+          refused,
+          unattached.filter(({ driver }) => driver === slots.driver),
+        ) ?? [],
+    );
+  });
+};
+
+function judgeSlots(
+  examination: Examination,
+  node: Node,
+  slots: Slots,
+  refused: readonly Pod[],
+  unattached: readonly Attachment[],
+): Draft | undefined {
+  const { inventory, commands } = examination;
+  const { name } = node.metadata;
+  const { driver, attached, leftover } = slots;
+  const limit = slots.limit?.count ?? Number.POSITIVE_INFINITY;
+  const used = Math.max(slots.counted ?? 0, attached);
+  const free = Math.max(0, limit - used);
+
+  const turnedAway = refused.filter(
+    (pod) => pod.spec.volumes.length > free && slotsWanted(inventory, pod, name, driver) > free,
+  );
+  const exhausted = unattached.filter((each) =>
+    reportsFullNode(currentError(each) ?? { message: '' }),
+  );
+  const overSince = used > limit ? lastArrival(examination, name) : undefined;
+  const isOver = used > limit && hasLasted(examination, overSince);
+  if (!isOver && turnedAway.length + exhausted.length === 0) return undefined;
+
+  const [error] = exhausted.flatMap((each) => currentError(each) ?? []);
+  const started = earliest([...turnedAway.map(scheduledAt), ...exhausted.map(operationStart)]);
+  return {
+    code: 'AttachLimitReached',
+    object: node,
+    onset: started ? since(started) : noEarlierThan(node.metadata.creationTimestamp),
+    message: sentences(
+      `${name} has ${count(used, 'volume')} of ${driver}${Number.isFinite(limit) ? `, and its limit is ${limit}` : ''}.`,
+      leftover > 0 && `That includes ${count(leftover, 'attachment')} that no pod there uses.`,
+      turnedAway.length > 0 && `The scheduler has no room there for ${describeAll(turnedAway)}.`,
+      error &&
+        attached < limit &&
+        `With only ${attached} attached the driver finds the node full, so slots are used outside Kubernetes or the limit is too high.`,
+      error && `It reports: ${error.message}`,
+    ),
+    outlook: 'It clears when pods with such volumes leave the node, or the limit changes.',
+    nextSteps: [
+      {
+        description: 'Move pods to a node with free slots, or add a node.',
+        command: commands.doctor('limits'),
+      },
+      {
+        description: `If the limit is wrong for this machine, correct it in the node plugin of ${driver} and restart that plugin.`,
+      },
+    ],
+    affected: turnedAway,
+    attachments: isOver ? unattached : exhausted,
+    blocks: turnedAway.length > 0,
+  };
+}
+
+/** During a rollout a node is briefly over its limit, so the newest volume must have settled. */
+function lastArrival({ inventory }: Examination, nodeName: string): string | undefined {
+  const pods = mountsOf(inventory)
+    .onNode(nodeName)
+    .map(({ pod }) => pod);
+  return latest([
+    ...pods.filter(occupiesSlots).map(scheduledAt),
+    ...attachmentsOf(inventory).onNode(nodeName).map(operationStart),
+  ]);
+}

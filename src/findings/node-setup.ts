@@ -1,0 +1,119 @@
+// Nodes that are set up wrongly for volumes, or missing where a volume needs one.
+import { ifPresent, isPresent } from '../inventory/collection.ts';
+import { groupBy, unique } from '../inventory/index-by.ts';
+import { mountsOf } from '../inventory/mounts.ts';
+import { describe, describeAll, typedName } from '../inventory/reference.ts';
+import { csiDriverOf, driverAttaches, needsAttaching } from '../rules/attaching.ts';
+import { isControllerManaged, isReady } from '../rules/nodes.ts';
+import { isScheduled, isWaiting, needsVolumes, scheduledAt } from '../rules/pods.ts';
+import { volumeFitsNode } from '../rules/selectors.ts';
+import { agree, listed, sentences } from '../text/grammar.ts';
+import { type Check, earliest, hasLasted, noEarlierThan, since } from './finding.ts';
+import { enableManagementSteps } from './steps.ts';
+
+export const nodeNotControllerManaged: Check = (examination) => {
+  const { inventory } = examination;
+  return inventory.nodes.items
+    .filter((node) => !isControllerManaged(node))
+    .flatMap((node) => {
+      const { name } = node.metadata;
+      const mounts = mountsOf(inventory)
+        .onNode(name)
+        .filter((mount) => needsVolumes(inventory, mount.pod) && needsAttaching(inventory, mount));
+      const pods = unique(mounts.map(({ pod }) => pod));
+      const started = earliest(pods.map(scheduledAt));
+      if (pods.length === 0 || !hasLasted(examination, started)) return [];
+      return {
+        code: 'NodeNotControllerManaged',
+        object: node,
+        onset: noEarlierThan(started),
+        message: sentences(
+          `${name} lacks the controller-managed annotation, but ${describeAll(pods)} there ${agree(pods, 'needs', 'need')} an attached volume.`,
+          mounts.some((mount) => csiDriverOf(inventory, mount))
+            ? 'A kubelet cannot attach CSI volumes by itself.'
+            : 'If the node dies, nothing detaches it.',
+        ),
+        outlook: 'It will not clear by itself.',
+        nextSteps: enableManagementSteps(),
+        affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
+        blocks: pods.some(isWaiting),
+      };
+    });
+};
+
+export const duplicateNodeId: Check = ({ inventory, commands }) => {
+  const registrations = inventory.csiNodes.items
+    // A CSINode can outlive its Node for a moment.
+    .filter(({ metadata }) => inventory.nodes.get(metadata.name) !== 'absent')
+    .flatMap(({ metadata, spec }) => spec.drivers.map((driver) => ({ metadata, driver })));
+  const byId = groupBy(registrations, ({ driver }) =>
+    driverAttaches(inventory, driver.name) === false
+      ? undefined
+      : `${driver.name} ${driver.nodeID}`,
+  );
+  return [...byId.values()]
+    .filter((group) => group.length > 1)
+    .map((group) => {
+      const [{ driver, metadata }] = group;
+      const names = group.map((each) => each.metadata.name);
+      return {
+        code: 'DuplicateNodeID',
+        object: { kind: 'Node', name: metadata.name },
+        onset: noEarlierThan(group.map((each) => each.metadata.creationTimestamp).sort()[1]),
+        message: `${driver.name} gives ${listed(names)} the same node ID, ${driver.nodeID}, so a disk meant for one can be attached to or detached from another.`,
+        outlook: 'It will not clear by itself.',
+        nextSteps: [
+          {
+            description:
+              "Fix how the driver's node plugin finds its ID (a cloned machine image is the usual cause), then restart it. If one Node is the old name of the same machine, delete that Node.",
+            command: commands.kubectl('get', ...names.map((name) => `node/${name}`), '-o', 'wide'),
+          },
+        ],
+        affected: names.map((name) => ({ kind: 'Node', name })),
+      };
+    });
+};
+
+export const noNodeForVolume: Check = (examination) => {
+  const { inventory, commands } = examination;
+  if (!inventory.nodes.complete) return [];
+  const waiting = mountsOf(inventory)
+    .onNode('')
+    .filter(
+      ({ pod }) => !isScheduled(pod) && isWaiting(pod) && hasLasted(examination, scheduledAt(pod)),
+    );
+  const byVolume = groupBy(waiting, ({ volume }) =>
+    isPresent(volume) && volume.spec.nodeAffinity.required ? volume : undefined,
+  );
+  return [...byVolume].flatMap(([volume, mounts]) => {
+    if (
+      inventory.nodes.items.some(
+        (node) => isReady(node) && !node.spec.unschedulable && volumeFitsNode(volume, node),
+      )
+    )
+      return [];
+    const allowed = inventory.nodes.items.filter((node) => volumeFitsNode(volume, node));
+    const pods = unique(mounts.map(({ pod }) => pod));
+    return {
+      code: 'NoNodeForVolume',
+      object: volume,
+      onset: since(earliest(pods.map(scheduledAt))),
+      message: sentences(
+        `${describeAll(pods)} cannot be scheduled:`,
+        allowed.length === 0
+          ? `no node matches the node affinity of ${describe(volume)}.`
+          : `${describe(volume)} can be used only on ${describeAll(allowed)}, which ${agree(allowed, 'is', 'are')} cordoned or not Ready.`,
+      ),
+      outlook: 'It clears when a matching node is Ready and schedulable.',
+      nextSteps: [
+        {
+          description:
+            "See the PV's node affinity, then restore, uncordon or add a node that matches it.",
+          command: commands.kubectl('describe', typedName(volume)),
+        },
+      ],
+      affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? []), ...allowed],
+      blocks: true,
+    };
+  });
+};

@@ -1,0 +1,77 @@
+import { objectKey } from '../inventory/collection.ts';
+import { unique } from '../inventory/index-by.ts';
+import { ageOf, type Origin } from '../inventory/inventory.ts';
+import { describe } from '../inventory/reference.ts';
+import type { StuckRow } from '../reports/stuck.ts';
+import { formatAge } from '../text/duration.ts';
+import type { ListingView } from './listing.ts';
+import { bounded, paragraph } from './prose.ts';
+import type { Style, Tone } from './style.ts';
+
+const DATA_TONES: Partial<Record<StuckRow['data']['outcome'], Tone>> = {
+  destroyed: 'bad',
+  leaked: 'caution',
+  unverifiable: 'caution',
+};
+
+/** An attachment's name is too long for a table. Its start tells it apart, as with a commit. */
+const SHORT_NAME = 14;
+
+function name({ object }: StuckRow, wide: boolean): string {
+  const full = describe({ kind: object.kind, name: object.name });
+  return !wide && /^va\/csi-[0-9a-f]{64}$/.test(full)
+    ? `${full.slice(0, 'va/'.length + SHORT_NAME)}...`
+    : full;
+}
+
+function details(style: Style, { object, finalizers, data }: StuckRow): string[] {
+  return [
+    ...paragraph(style, describe(object), { tone: 'strong' }),
+    ...finalizers.flatMap(({ name, verdict, explanation }) =>
+      paragraph(style, `${name}: ${verdict}. ${explanation}`, { lead: '  - ' }),
+    ),
+    ...paragraph(style, `Data: ${data.explanation}`, {
+      lead: '  - ',
+      tone: DATA_TONES[data.outcome],
+    }),
+  ];
+}
+
+export function stuckView(origin: Origin, wide: boolean): ListingView<StuckRow> {
+  return {
+    kind: 'StuckList',
+    columns: [
+      { header: 'NAMESPACE', cell: ({ object }) => object.namespace ?? '' },
+      { header: 'NAME', cell: (row) => name(row, wide) },
+      { header: 'FOR', cell: ({ since }) => formatAge(ageOf(origin, since ?? undefined)) },
+      {
+        header: 'VERDICT',
+        cell: ({ finalizers }) => unique(finalizers.map(({ verdict }) => verdict)).join(','),
+      },
+      {
+        header: 'DATA',
+        cell: ({ data }) => data.outcome,
+        tone: ({ data }) => DATA_TONES[data.outcome],
+      },
+      {
+        header: 'FINALIZERS',
+        cell: ({ finalizers }) =>
+          finalizers.map((each) => `${each.name}=${each.verdict}`).join(','),
+        wide: true,
+      },
+      {
+        header: 'HELD-BY',
+        cell: ({ finalizers }) =>
+          unique(
+            finalizers.flatMap(({ heldBy }) =>
+              heldBy.map((each) => objectKey(each.name, each.namespace)),
+            ),
+          ).join(','),
+        wide: true,
+      },
+    ],
+    reference: ({ object }) => object,
+    empty: 'No Terminating claims, PVs or attachments found.',
+    notes: (style, rows) => bounded(style, rows, (row) => details(style, row)),
+  };
+}
