@@ -1,23 +1,27 @@
 import { isPresent } from '../inventory/collection.ts';
-import { groupBy, partition, unique } from '../inventory/index-by.ts';
-import type { Inventory } from '../inventory/inventory.ts';
+import { groupBy, partition } from '../inventory/index-by.ts';
 import { mountsOfPod } from '../inventory/mounts.ts';
 import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
-import type { PersistentVolume } from '../inventory/objects/storage.ts';
 import { commandWords, describe, describeAll, typedName } from '../inventory/reference.ts';
-import { fateOf } from '../rules/data-fate.ts';
+import { fateOf, reclaimErases } from '../rules/data-fate.ts';
 import { podsOutlastingTaint } from '../rules/detach.ts';
 import { honoursOutOfService, isOutOfService, isReady } from '../rules/nodes.ts';
+import { withOutOfServiceTaint } from '../rules/out-of-service.ts';
 import { isFinished } from '../rules/pods.ts';
-import { sentences } from '../text/grammar.ts';
+import { stakesOf } from '../rules/stakes.ts';
+import { agree, sentences } from '../text/grammar.ts';
 import type { Step } from '../text/step.ts';
 
 import { type Advisor, recoverNodeSteps, retainStep } from './steps.ts';
 
-/** How to get each of these pods out of the way, by what is keeping it. */
+/** How to get each of these pods out of the way, by what is keeping it. Their data comes first. */
 export function podRemovalSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
+  return [...keepDataSteps(advisor, pods), ...removalSteps(advisor, pods)];
+}
+
+function removalSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
   const { inventory } = advisor;
   return [...groupBy(pods, (pod) => pod.spec.nodeName)].flatMap(([nodeName, here]) => {
     const node = inventory.nodes.get(nodeName);
@@ -75,15 +79,28 @@ function deadNodeSteps(advisor: Advisor, node: Node, pods: readonly Pod[]): Step
       `This version ignores the out-of-service taint. Confirm outside Kubernetes that ${name} is powered off, then start the force-detach timer: force-delete`,
     );
   }
-  if (!isOutOfService(advisor.inventory, node)) return recoverNodeSteps(advisor, name);
+  if (!isOutOfService(advisor.inventory, node)) {
+    const tolerating = podsOutlastingTaint(withOutOfServiceTaint(node), pods);
+    return [...recoverNodeSteps(advisor, name), ...toleratingSteps(advisor, tolerating)];
+  }
   const staying = podsOutlastingTaint(node, pods);
   return staying.length > 0
-    ? deleteSteps(advisor, staying)
+    ? toleratingSteps(advisor, staying)
     : [
         {
           description: `${name} is tainted out of service. Give pod garbage collection a minute to remove its pods.`,
         },
       ];
+}
+
+function toleratingSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
+  return perNamespace(
+    advisor,
+    pods,
+    ['--wait=false'],
+    (group) =>
+      `The out-of-service taint does not evict ${describeAll(group)}, so delete ${agree(group, 'it', 'them')}.`,
+  );
 }
 
 function deleteSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
@@ -111,35 +128,48 @@ function perNamespace(
   flags: readonly string[],
   describeGroup: (group: readonly Pod[]) => string,
 ): Step[] {
-  return [...groupBy(pods, (pod) => pod.metadata.namespace)].flatMap(([namespace, group]) => [
-    ...volumesErasedWith(advisor.inventory, group).map((volume) =>
-      retainStep(
-        advisor,
-        volume,
-        `Removing the pod releases ${typedName(volume)}, which erases its data. To keep the data, set it to Retain first.`,
-      ),
-    ),
-    {
-      description: describeGroup(group),
-      command: advisor.commands.kubectl(
-        'delete',
-        ...group.map(typedName),
-        '-n',
-        namespace,
-        ...flags,
-      ),
-    },
-  ]);
+  return [...groupBy(pods, (pod) => pod.metadata.namespace)].map(([namespace, group]) => ({
+    description: describeGroup(group),
+    command: advisor.commands.kubectl('delete', ...group.map(typedName), '-n', namespace, ...flags),
+  }));
 }
 
 /** A pod's going releases a claim that is Terminating already, or that the pod owns. */
-function volumesErasedWith(inventory: Inventory, pods: readonly Pod[]): PersistentVolume[] {
-  const fates = pods
+function keepDataSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
+  const { inventory, commands } = advisor;
+  const lead = `Removing ${agree(pods, 'the pod', 'the pods')} releases`;
+  const fateSteps = stakesOf(inventory, { removed: pods }).flatMap(({ volume, change }) => {
+    const { outcome, losesVolume } = fateOf(inventory, volume, change);
+    const name = typedName(volume);
+    if (outcome === 'kept' && !losesVolume) return [];
+    const erasure = outcome === 'destroyed' ? 'erases' : 'may erase';
+    const retain = retainStep(
+      advisor,
+      volume,
+      `${lead} ${name}, which ${erasure} its data. To keep the data, set it to Retain first.`,
+    );
+    const save = {
+      description: `${name} is Terminating and goes with its claim. Save it, as the only record of the disk.`,
+      command: commands.kubectl('get', name, '-o', 'yaml'),
+    };
+    return [...(reclaimErases(volume) ? [retain] : []), ...(isTerminating(volume) ? [save] : [])];
+  });
+  const unread = pods
     .flatMap((pod) => mountsOfPod(inventory, pod))
-    .flatMap(({ pod, claim }) => {
-      if (!isPresent(claim)) return [];
-      const claimGoes = claim.metadata.ownerReferences.some(({ uid }) => uid === pod.metadata.uid);
-      return fateOf(inventory, claim, { claimGoes });
+    .flatMap(({ pod, claim, claimName = '', volume }) => {
+      const mayGo =
+        claim === 'not-seen' ||
+        (volume === 'not-seen' &&
+          isPresent(claim) &&
+          (isTerminating(claim) || claim.metadata.ownerReferences.length > 0));
+      const { namespace } = pod.metadata;
+      return mayGo ? [{ kind: 'PersistentVolumeClaim', name: claimName, namespace }] : [];
     });
-  return unique(fates.flatMap(({ outcome, volume }) => (outcome === 'destroyed' && volume) || []));
+  if (unread.length === 0) return fateSteps;
+  return [
+    ...fateSteps,
+    {
+      description: `Check the reclaim policy behind ${describeAll(unread)}, which could not be read. A claim that is Terminating, or that its pod owns, goes with the pod, and only Retain keeps its data.`,
+    },
+  ];
 }

@@ -2,7 +2,7 @@ import { isPresent } from '../inventory/collection.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
 import type { Claim, PersistentVolume } from '../inventory/objects/storage.ts';
-import { describeAll, typedName } from '../inventory/reference.ts';
+import { describe, describeAll, typedName } from '../inventory/reference.ts';
 import {
   claimOf,
   diskOf,
@@ -11,7 +11,7 @@ import {
   volumesOfDisk,
 } from '../inventory/volumes.ts';
 import { agree, sentences } from '../text/grammar.ts';
-import { isReclaimFinalizer } from './finalizer-names.ts';
+import { isReclaimFinalizer, VOLUME_PROTECTION } from './finalizer-names.ts';
 import type { StorageObject } from './finalizers.ts';
 
 /** The end state of the data, once Kubernetes has released every finalizer that it can. */
@@ -24,6 +24,8 @@ export interface Fate {
   readonly outcome: 'kept' | 'destroyed' | 'leaked' | 'unverifiable' | 'none' | 'unknown';
   readonly explanation: string;
   readonly volume?: PersistentVolume;
+  /** The data is kept, but its PV goes as a side effect, so nothing records the disk any more. */
+  readonly losesVolume?: boolean;
 }
 
 /** What a repair would change. With none, the fate is that of the cluster as it stands. */
@@ -80,48 +82,62 @@ function fateOfVolume(inventory: Inventory, volume: PersistentVolume, change: Ch
   const policy = volume.spec.persistentVolumeReclaimPolicy;
   const handle = diskOf(volume)?.handle;
   const disk = handle ? `disk ${handle}` : 'its storage';
+  const claim = claimOf(inventory, volume);
+  const claimStays = isPresent(claim) && !isTerminating(claim) && !change.claimGoes;
+  const wasBound = Boolean(volume.spec.claimRef?.uid);
+  const erases = reclaimErases(volume) && !change.retained;
+  const remaining = volume.metadata.finalizers.filter(
+    (each) => !change.removedVolumeFinalizers?.includes(each),
+  );
+  const awaitsReclaim = erases && wasBound && remaining.some(isReclaimFinalizer);
   const volumeGoes = isTerminating(volume);
 
-  if (change.retained || !reclaimErases(volume)) {
+  if (volumeGoes && claimStays && (awaitsReclaim || remaining.includes(VOLUME_PROTECTION))) {
     return fate(
       'kept',
-      `${name} is Retain, so ${disk} is kept${volumeGoes ? ', though the PV itself goes' : ''}.`,
+      `${name} is Terminating, so it cannot be attached anew. It stays, with ${disk}, for as long as ${describe(claim)} does.`,
     );
   }
-  const sharing = volumesSharingDisk(inventory, volume);
-  const destroyed = fate(
-    'destroyed',
-    sentences(
-      `${name} is ${policy}, so ${disk} is ${policy === 'Recycle' ? 'wiped' : 'deleted'} with all its data once the PV is released.`,
-      sharing.length > 0 && `${describeAll(sharing)} ${agree(sharing, 'is', 'are')} the same disk.`,
-    ),
-  );
-  const claim = claimOf(inventory, volume);
-  const wasBound = Boolean(volume.spec.claimRef?.uid);
-
-  if (!volumeGoes) {
-    if (claim === 'not-seen')
-      return fate('unknown', `${name} is ${policy}, and its claim could not be read.`);
-    const claimStays = isPresent(claim) ? !isTerminating(claim) && !change.claimGoes : !wasBound;
-    return claimStays
-      ? fate('kept', `${name} is not being released, so ${disk} is kept.`)
-      : destroyed;
+  if (!erases) {
+    const is = reclaimErases(volume) ? 'becomes' : 'is';
+    return {
+      ...fate(
+        'kept',
+        `${name} ${is} Retain, so ${disk} is kept${volumeGoes ? ', though the PV itself goes' : ''}.`,
+      ),
+      losesVolume: volumeGoes && (reclaimErases(volume) || isPresent(claim)),
+    };
   }
-
-  const reclaimFinalizers = volume.metadata.finalizers.filter(isReclaimFinalizer);
-  if (wasBound && reclaimFinalizers.some((each) => !change.removedVolumeFinalizers?.includes(each)))
-    return destroyed;
   if (claim === 'not-seen')
     return fate('unknown', `${name} is ${policy}, and its claim could not be read.`);
+  if (!volumeGoes && (claimStays || !wasBound))
+    return fate('kept', `${name} is not being released, so ${disk} is kept.`);
+
+  const sharing = volumesSharingDisk(inventory, volume);
+  const alsoNamed =
+    sharing.length > 0 && `${describeAll(sharing)} ${agree(sharing, 'is', 'are')} the same disk.`;
+  if (!volumeGoes || awaitsReclaim) {
+    const erased = policy === 'Recycle' ? 'wiped' : 'deleted';
+    return fate(
+      'destroyed',
+      sentences(
+        `${name} is ${policy}, so ${disk} is ${erased} with all its data once the PV is released.`,
+        alsoNamed,
+      ),
+    );
+  }
   const cannotHaveBeenReclaimed =
     !wasBound ||
     isPresent(claim) ||
-    reclaimFinalizers.length > 0 ||
+    volume.metadata.finalizers.some(isReclaimFinalizer) ||
     volumeAttachmentsNaming(inventory, volume).length > 0;
   return cannotHaveBeenReclaimed
     ? fate(
         'leaked',
-        `${name} is ${policy} but goes without a reclaim finalizer, so ${disk} is likely left behind with no PV.`,
+        sentences(
+          `${name} is ${policy} but goes without being reclaimed, so ${disk} is likely left behind.`,
+          alsoNamed,
+        ),
       )
     : fate(
         'unverifiable',
