@@ -30,7 +30,9 @@ export async function connect(
   route.optionsFor((await credentials.current()).certificate);
 
   const print = (line: string): void => {
-    if (interactive) host.stderr.write(`${line}\n`);
+    // A progress line may be showing, with the cursor at its end.
+    const erase = host.stderr.isTTY && host.env.TERM !== 'dumb' ? '\r\x1b[K' : '';
+    if (interactive) host.stderr.write(`${erase}${line}\n`);
   };
   return new HttpClient({
     connection,
