@@ -3,7 +3,7 @@ import { EVERYWHERE, type Scope, type Section } from '../../inventory/collection
 import { hasCsiDriver } from '../../inventory/disk.ts';
 import { buildInventory, type Inventory } from '../../inventory/inventory.ts';
 import { KIND_NAMES, type KindName, kindNamed } from '../../inventory/kinds.ts';
-import { isTerminating, type KubernetesObject } from '../../inventory/objects/metadata.ts';
+import type { KubernetesObject } from '../../inventory/objects/metadata.ts';
 import { compareText } from '../../text/grammar.ts';
 import type { Listing } from './listing.ts';
 
@@ -27,15 +27,12 @@ function firstMissing(
 /** In order: a later kind may rely on an earlier one having been taken as whole. */
 const OBJECTIONS: Partial<Record<KindName, Objection>> = {
   nodes(known: Inventory, _scope: Scope, vouched: boolean): string | undefined {
-    // These are collected when their node goes. An attachment can outlive it.
+    // Kubernetes deletes these when their node goes. An attachment can outlive it.
     const living = [
-      ...known.pods.items.flatMap((pod) => (isTerminating(pod) ? [] : pod.spec.nodeName)),
+      ...known.pods.items.map(({ spec }) => spec.nodeName),
       ...[...known.csiNodes.items, ...known.nodeLeases.items].map(({ metadata }) => metadata.name),
     ];
-    const lasting = [
-      ...known.pods.items.map(({ spec }) => spec.nodeName),
-      ...known.volumeAttachments.items.map(({ spec }) => spec.nodeName),
-    ];
+    const lasting = known.volumeAttachments.items.map(({ spec }) => spec.nodeName);
     const wouldShow = vouched || known.pods.complete || known.csiNodes.complete;
     return firstMissing(known, 'nodes', wouldShow ? living : [...living, ...lasting]);
   },
