@@ -10,6 +10,8 @@ export const LIMITS = {
   documentBytes: 400 * MIB,
   fileBytes: 8 * GIB,
   archiveBytes: 64 * GIB,
+  /** In one YAML item, or a document apart from its items. */
+  yamlLines: 1_000_000,
   depth: 200,
   objects: 2_000_000,
 } as const;

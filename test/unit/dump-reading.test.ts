@@ -83,6 +83,7 @@ describe('gives the clean result for', () => {
     'warnings around YAML': `$ kubectl get all\n${WARNINGS}---\n${yaml}${WARNINGS}...\n`,
     'lists appended to one JSON file': json + json,
     'lists appended to one YAML file': yaml + yaml,
+    'a fence from a ticket': `\`\`\`yaml\n${yaml}\`\`\`\n`,
     'no last line break': yaml.trimEnd(),
     gzip: gzipSync(yaml),
   };

@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { CORE_SCHEMA, type LoadOptions, load, Type, YAMLException } from 'js-yaml';
-import { LIMITS, MIB, tooDeep, tooLarge } from '../input-limits.ts';
+import { LIMITS, tooDeep, tooLarge } from '../input-limits.ts';
 import type { DocumentSink } from '../split-json.ts';
 
 /** The core schema leaves timestamps as text. */
@@ -49,8 +49,10 @@ class Block {
     this.lines.push(text);
     this.numbers.push(number);
     this.#size += text.length + 1;
-    if (this.#size > LIMITS.itemBytes || this.lines.length > MIB)
-      throw tooLarge(`line ${this.numbers[0]}: the YAML that starts here`, LIMITS.itemBytes);
+    if (this.#size <= LIMITS.itemBytes && this.lines.length <= LIMITS.yamlLines) return;
+    const what = `line ${this.numbers[0]}: the YAML that starts here`;
+    if (this.#size > LIMITS.itemBytes) throw tooLarge(what, LIMITS.itemBytes);
+    throw new Error(`${what} is longer than the limit of ${LIMITS.yamlLines} lines`);
   }
 
   parse(): unknown {
