@@ -1,5 +1,5 @@
 import { ifPresent } from '../inventory/collection.ts';
-import { derived, type Inventory, isAtLeast } from '../inventory/inventory.ts';
+import { ageOf, derived, type Inventory, isAtLeast } from '../inventory/inventory.ts';
 import { type Need, needIfReadable } from '../inventory/needs.ts';
 import {
   type ControllerFlag,
@@ -7,10 +7,11 @@ import {
   flagValues,
 } from '../inventory/objects/controller-pod.ts';
 import type { Lease } from '../inventory/objects/evidence.ts';
+import { MINUTE } from '../text/duration.ts';
 import { isLeaseFresh } from './nodes.ts';
 
 /** Each controller's name and its older alias. */
-const CONTROLLERS = {
+export const CONTROLLERS = {
   attachDetach: ['persistentvolume-attach-detach-controller', 'attachdetach'],
   claimProtection: ['persistentvolumeclaim-protection-controller', 'pvc-protection'],
   volumeProtection: ['persistentvolume-protection-controller', 'pv-protection'],
@@ -18,14 +19,18 @@ const CONTROLLERS = {
 export type ControllerName = keyof typeof CONTROLLERS;
 
 /** How kube-controller-manager is set up. Null is unknown: a hidden setting is never the default. */
-export interface ControllerPolicy {
-  readonly pods: readonly ControllerPod[];
+export interface ControllerSettings {
   /** Null also when the replicas disagree, since any of them may come to lead. */
   readonly forceDetachOnTimeout: boolean | null;
   readonly enabled: Readonly<Record<ControllerName, boolean | null>>;
   /** Whether the controller notices, within a minute, an attachment that was deleted by hand. */
   readonly verifiesAttachments: boolean | null;
   readonly verbosity: number | null;
+  readonly electsLeader: boolean | null;
+}
+
+export interface ControllerPolicy extends ControllerSettings {
+  readonly pods: readonly ControllerPod[];
   readonly lease: Lease | undefined;
   readonly leaderAlive: boolean | null;
 }
@@ -52,29 +57,39 @@ export function verbosityOf(pod: ControllerPod): number | null {
   return Number.isInteger(level) ? level : null;
 }
 
-export const controllerPolicy = derived((inventory: Inventory): ControllerPolicy => {
-  const pods = inventory.controllerPods.items;
-  const agreed = <T>(read: (pod: ControllerPod) => T): T | null => {
+/** The settings that these replicas share. */
+export function settingsOf(pods: readonly ControllerPod[]): ControllerSettings {
+  const agreed = <T>(flag: ControllerFlag, read: (pod: ControllerPod) => T): T | null => {
+    // `$(NAME)` and `$NAME` are filled in from the pod's environment, which is never read.
+    if (pods.some((pod) => flagValues(pod, flag).some((value) => value.includes('$')))) return null;
     const [first, ...others] = new Set(pods.map(read));
     return first === undefined || others.length > 0 ? null : first;
   };
-  const elects = agreed((pod) => isFlagOn(pod, 'leader-elect', true)) !== false;
+  const unless = (flag: ControllerFlag): boolean | null =>
+    agreed(flag, (pod) => !isFlagOn(pod, flag));
+  const runs = (controller: ControllerName): boolean | null =>
+    agreed('controllers', (pod) => isControllerEnabled(pod, controller));
+  return {
+    forceDetachOnTimeout: unless('disable-force-detach-on-timeout'),
+    enabled: {
+      attachDetach: runs('attachDetach'),
+      claimProtection: runs('claimProtection'),
+      volumeProtection: runs('volumeProtection'),
+    },
+    verifiesAttachments: unless('disable-attach-detach-reconcile-sync'),
+    verbosity: agreed('v', verbosityOf),
+    electsLeader: agreed('leader-elect', (pod) => isFlagOn(pod, 'leader-elect', true)),
+  };
+}
+
+export const controllerPolicy = derived((inventory: Inventory): ControllerPolicy => {
+  const pods = inventory.controllerPods.items;
+  const settings = settingsOf(pods);
+  const elects = settings.electsLeader !== false;
   const lease = elects
     ? ifPresent(inventory.leaderLeases.get('kube-controller-manager', 'kube-system'))
     : undefined;
-  return {
-    pods,
-    forceDetachOnTimeout: agreed((pod) => !isFlagOn(pod, 'disable-force-detach-on-timeout')),
-    enabled: {
-      attachDetach: agreed((pod) => isControllerEnabled(pod, 'attachDetach')),
-      claimProtection: agreed((pod) => isControllerEnabled(pod, 'claimProtection')),
-      volumeProtection: agreed((pod) => isControllerEnabled(pod, 'volumeProtection')),
-    },
-    verifiesAttachments: agreed((pod) => !isFlagOn(pod, 'disable-attach-detach-reconcile-sync')),
-    verbosity: agreed(verbosityOf),
-    lease,
-    leaderAlive: lease ? isLeaseFresh(inventory, lease) : null,
-  };
+  return { ...settings, pods, lease, leaderAlive: lease ? isLeaseFresh(inventory, lease) : null };
 });
 
 /** Before 1.25, the six-minute timeout does not spare a Ready node. */
@@ -91,6 +106,7 @@ export function whyNotRunning(
   if (enabled[controller] === false) {
     return `kube-controller-manager's --controllers flag turns off ${CONTROLLERS[controller][0]}.`;
   }
-  if (leaderAlive !== false) return undefined;
+  // The lease lasts 15 s, and a slow reading of a large cluster can itself take longer.
+  if (leaderAlive !== false || ageOf(inventory, lease?.spec.renewTime) <= MINUTE) return undefined;
   return `kube-controller-manager has no leader: its lease was last renewed ${lease?.spec.renewTime ? `at ${lease.spec.renewTime}` : 'at no recorded time'}.`;
 }

@@ -1,7 +1,7 @@
 import { list, message, type Of, text } from '../shape.ts';
 import { header } from './metadata.ts';
 
-const PROGRAM = 'kube-controller-manager';
+export const CONTROLLER_PROGRAM = 'kube-controller-manager';
 
 /** The only flags that diagnosis reads, and so the only arguments that are kept. */
 const BOOLEAN_FLAGS = [
@@ -22,14 +22,27 @@ function knownFlags(words: readonly string[]): string[] {
   const script = words.join(' ').replace(/^\s*#.*$/gm, '');
   // What precedes the program, such as `grep -v x` in a script, is not its flags.
   const afterProgram = script.slice(Math.max(0, script.search(/kube-controller-manager\s/)));
-  return [...afterProgram.matchAll(FLAG)].map(([, boolean, setTo = 'true', other, value]) =>
+  // Other spellings that the flag parser takes: `-v4`, and underscores for dashes.
+  const spelled = afterProgram
+    .replace(/(?<=^|\s)-v(?=\d)/g, '-v=')
+    .replace(/--\w[\w-]*/g, (name) => name.replaceAll('_', '-'));
+  return [...spelled.matchAll(FLAG)].map(([, boolean, setTo = 'true', other, value]) =>
     `--${boolean ?? other}=${value ?? setTo}`.replace(/["'\\;]/g, ''),
   );
 }
 
+/** After a pipe, `-v` is another program's, as in `grep -v text`. A level is a number or a variable. */
+function isPlausible(flag: string): boolean {
+  return !flag.startsWith('--v=') || /^--v=(\d+$|\$)/.test(flag);
+}
+
 const container = message(
   { name: [1, text], command: [3, list(text)], args: [4, list(text)] },
-  ({ name, command, args }) => ({ name, command: [], args: knownFlags([...command, ...args]) }),
+  ({ name, command, args }) => ({
+    name,
+    command: [],
+    args: knownFlags([...command, ...args]).filter(isPlausible),
+  }),
 );
 
 export const controllerPodShape = message({
@@ -37,7 +50,7 @@ export const controllerPodShape = message({
   spec: [
     2,
     message({
-      containers: [2, list(container, ({ name }) => name === PROGRAM)],
+      containers: [2, list(container, ({ name }) => name === CONTROLLER_PROGRAM)],
       nodeName: [10, text],
     }),
   ],
@@ -49,7 +62,7 @@ export type ControllerPod = Of<typeof controllerPodShape>;
 export function isControllerPod({ metadata: { labels }, spec }: ControllerPod): boolean {
   return (
     spec.containers.length > 0 &&
-    [labels.component, labels['k8s-app'], labels.app].includes(PROGRAM)
+    [labels.component, labels['k8s-app'], labels.app].includes(CONTROLLER_PROGRAM)
   );
 }
 
