@@ -1,4 +1,5 @@
-import type { NodeRow } from '../reports/nodes.ts';
+import { groupBy } from '../inventory/index-by.ts';
+import type { NodeRow, VerifiedNodeRow } from '../reports/nodes.ts';
 import { agree, listed } from '../text/grammar.ts';
 import type { ListingView } from './listing.ts';
 import { paragraph, stepLines } from './prose.ts';
@@ -42,4 +43,35 @@ export const nodesView: ListingView<NodeRow> = {
   reference: ({ name }) => ({ kind: 'Node', name }),
   empty: 'No nodes found.',
   notes: (style, rows) => [kubeletManagedNote(style, rows)],
+};
+
+function disagreementNotes(style: Style, rows: readonly VerifiedNodeRow[]): string[][] {
+  const alike = groupBy(rows, ({ consequence }) => consequence ?? undefined);
+  return [...alike].map(([consequence, group]) => [
+    ...paragraph(style, `${group[0].code}: ${listed(group.map(({ name }) => name))}`, {
+      tone: 'bad',
+    }),
+    ...paragraph(style, consequence, { lead: '  ' }),
+    ...stepLines(style, group[0].nextSteps),
+  ]);
+}
+
+export const verifiedNodesView: ListingView<VerifiedNodeRow> = {
+  ...nodesView,
+  columns: [
+    ...nodesView.columns.slice(0, 2),
+    {
+      header: 'KUBELET-CONFIG',
+      cell: (row) => (row.agrees === false ? `${row.kubeletConfig},Disagrees` : row.kubeletConfig),
+      tone: (row) => (row.agrees === false ? 'bad' : undefined),
+    },
+    ...nodesView.columns.slice(2),
+  ],
+  notes: (style, rows) => [
+    ...disagreementNotes(style, rows),
+    kubeletManagedNote(
+      style,
+      rows.filter(({ agrees }) => agrees !== false),
+    ),
+  ],
 };

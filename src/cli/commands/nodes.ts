@@ -1,34 +1,58 @@
-import { Argument } from 'commander';
+import { Argument, Option } from 'commander';
 import { uncheckedFor } from '../../inventory/needs.ts';
-import { nodesView } from '../../output/nodes.ts';
-import { nodeRow, nodesQuestion } from '../../reports/nodes.ts';
+import { nodesView, verifiedNodesView } from '../../output/nodes.ts';
+import { nodeRow, nodesQuestion, uncheckedConfigs, verifiedNodeRow } from '../../reports/nodes.ts';
 import type { CommandDefinition } from '../definition.ts';
 import type { ExitCode } from '../exit-codes.ts';
 import { selectNodes } from '../lookup.ts';
+import { type NodeTimeoutFlag, nodeTimeoutOption } from '../node-timeout.ts';
 import { ignoreNotFoundOption, listingOptions } from '../options.ts';
 import { printListing } from '../print.ts';
 
-export const nodes: CommandDefinition = {
+interface NodesFlags extends NodeTimeoutFlag {
+  readonly verify?: boolean;
+}
+
+export const nodes: CommandDefinition<NodesFlags> = {
   name: 'nodes',
   summary: 'Show who attaches and detaches volumes on each node',
   description:
     'Shows whether the attach/detach controller or the kubelet manages each node, by the ' +
     'presence of the annotation volumes.kubernetes.io/controller-managed-attach-detach.',
   arguments: [new Argument('[node...]', 'Only these nodes')],
-  options: [...listingOptions(), ignoreNotFoundOption()],
+  options: [
+    new Option('--verify', "Also compare the annotation with each kubelet's live config").conflicts(
+      'from',
+    ),
+    nodeTimeoutOption(),
+    ...listingOptions(),
+    ignoreNotFoundOption(),
+  ],
   examples: [
     ['Show every node', 'nodes'],
     ['Show one node with its annotation', 'nodes worker-1 -o wide'],
+    ['Ask each kubelet whether it agrees', 'nodes --verify'],
   ],
-  async run(session, names): Promise<ExitCode> {
+  async run(session, names, { verify, nodeTimeout }): Promise<ExitCode> {
     const inventory = await session.inventory(nodesQuestion);
     const { nodes: selected, exitCode } = selectNodes(session, inventory, names);
-    await printListing(
-      session,
-      nodesView,
-      selected.map(nodeRow),
-      uncheckedFor(inventory, nodesQuestion),
+    const unchecked = uncheckedFor(inventory, nodesQuestion);
+    if (!verify) {
+      await printListing(session, nodesView, selected.map(nodeRow), unchecked);
+      return exitCode;
+    }
+    const [client, { readKubeletConfig }, { visitNodes }] = await Promise.all([
+      session.client(),
+      import('../../sources/kubelet/config.ts'),
+      import('../../sources/kubelet/kubelets.ts'),
+    ]);
+    const rows = await visitNodes(
+      selected,
+      async (node) =>
+        verifiedNodeRow(node, await readKubeletConfig(client, node.metadata.name, nodeTimeout)),
+      (text) => session.terminal.progress(text),
     );
+    await printListing(session, verifiedNodesView, rows, [...unchecked, ...uncheckedConfigs(rows)]);
     return exitCode;
   },
 };

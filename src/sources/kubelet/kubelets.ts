@@ -1,0 +1,60 @@
+import { UserError } from '../../errors.ts';
+import type { Node } from '../../inventory/objects/node.ts';
+import { isReady } from '../../rules/nodes.ts';
+import { type ApiRequest, ApiStatusError, hasStatus } from '../api/client.ts';
+import { Lane } from '../api/lane.ts';
+
+const MOST_AT_ONCE = 16;
+
+/** A kubelet that is silent once is down, so it gets no second try. */
+export function kubeletRequest(node: string, path: string, timeoutMs: number): ApiRequest {
+  return {
+    path: `/api/v1/nodes/${encodeURIComponent(node)}/proxy/${path}`,
+    accept: '*/*',
+    idleTimeoutMs: timeoutMs,
+    retry: false,
+  };
+}
+
+/**
+ * Visits a few nodes at a time, Ready ones first, so that the dead keep none of them waiting.
+ * The results are in the order of `nodes`.
+ */
+export async function visitNodes<T>(
+  nodes: readonly Node[],
+  visit: (node: Node) => Promise<T>,
+  onProgress: (text: string) => void,
+): Promise<T[]> {
+  const lane = new Lane(MOST_AT_ONCE);
+  const results = new Map<Node, T>();
+  const inTurn = nodes.toSorted((left, right) => Number(isReady(right)) - Number(isReady(left)));
+  await Promise.all(
+    inTurn.map((node) =>
+      // A signal each, or a large cluster would pass Node's limit on listeners.
+      lane.run(new AbortController().signal, async () => {
+        results.set(node, await visit(node));
+        onProgress(`Asked ${results.size} of ${nodes.length} kubelets`);
+      }),
+    ),
+  );
+  return nodes.map((node) => results.get(node) as T);
+}
+
+/**
+ * Why a request that goes to a kubelet failed, in words that name no node, so that nodes which fail
+ * alike are reported together. Throws what is not that request's own failure.
+ */
+export function whyFailed(error: unknown): string {
+  if (!(error instanceof UserError) || hasStatus(error, 401)) throw error;
+  const { message } = error;
+  const refused = /User "(.*?)" cannot get resource "(.*?)"/.exec(message);
+  if (refused) return `user "${refused[1]}" may not get ${refused[2]}`;
+  const silence = /was silent for (\S+)/.exec(message);
+  if (silence) return `the kubelet did not answer within ${silence[1]}`;
+  if (!(error instanceof ApiStatusError)) return message;
+  if (error.status === 405) return "the kubelet's config turns off that endpoint";
+  const unreachable = /(?:trying to reach service|dialing|dial tcp).*: ([^:]+)$/;
+  const cause = unreachable.exec(message)?.[1];
+  if (cause) return `the API server cannot reach the kubelet (${cause})`;
+  return message.replace(/^\S+ answered \d+ [^:]*: |\.$/g, '');
+}

@@ -1,0 +1,68 @@
+import { text } from 'node:stream/consumers';
+import type { Reading } from '../../rules/logs/reading.ts';
+import type { LogIdentity, Search } from '../../rules/logs/search.ts';
+import { MINUTE } from '../../text/duration.ts';
+import { type ApiClient, type ApiRequest, ApiStatusError } from '../api/client.ts';
+import { whyFailed } from '../kubelet/kubelets.ts';
+import { LogScan } from './scan.ts';
+
+const MOST_MIB = 256;
+const MOST_MINUTES = 2;
+const LONGEST_COMPLAINT = 200;
+
+export interface LogRequest extends LogIdentity {
+  readonly request: ApiRequest;
+  /** Whether every line starts with a time in UTC, so that any other text reports a failure. */
+  readonly stamped: boolean;
+}
+
+export interface Outcome extends Pick<Reading, 'name' | 'read' | 'problem' | 'span'> {
+  /** Of a refusal. */
+  readonly status?: number | undefined;
+  /** The page that came in place of a log. */
+  readonly html?: string | undefined;
+}
+
+/** Streams one log from a kubelet through the search. */
+export async function searchRemote(
+  client: ApiClient,
+  search: Search,
+  log: LogRequest,
+): Promise<Outcome> {
+  const { name, request, stamped } = log;
+  const scan = new LogScan(search, log, { latest: search.criteria.now, prefixIsUtc: stamped });
+  try {
+    const html = await client.request(request, async ({ headers, body }) => {
+      const chunks = limited(body, scan);
+      if (headers['content-type']?.startsWith('text/html')) return text(chunks);
+      await scan.read(chunks);
+      return undefined;
+    });
+    if (html !== undefined)
+      return { name, read: false, problem: 'a web page came in place of the log', html };
+  } catch (error) {
+    const status = error instanceof ApiStatusError ? error.status : undefined;
+    return { name, read: scan.head !== '', problem: whyFailed(error), span: scan.span(), status };
+  }
+  const complaint = stamped ? scan.complaint()?.slice(0, LONGEST_COMPLAINT) : undefined;
+  const span = scan.span();
+  return complaint
+    ? { name, read: span !== undefined, problem: `the kubelet answered "${complaint}"`, span }
+    : { name, read: true, problem: scan.problem, span };
+}
+
+/** The kubelet sets no limit on a file, and a sick node can trickle one for ever. */
+async function* limited(body: AsyncIterable<Buffer>, scan: LogScan): AsyncGenerator<Buffer> {
+  const deadline = performance.now() + MOST_MINUTES * MINUTE;
+  let bytes = 0;
+  for await (const chunk of body) {
+    yield chunk;
+    bytes += chunk.length;
+    const isTooLong = bytes > MOST_MIB * 2 ** 20;
+    if (isTooLong || performance.now() > deadline) {
+      const limit = isTooLong ? `${MOST_MIB} MiB` : `${MOST_MINUTES} minutes`;
+      scan.problem = `reading stopped after ${limit}, before its latest lines`;
+      return;
+    }
+  }
+}
