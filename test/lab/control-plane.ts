@@ -81,7 +81,7 @@ export class ControlPlane {
 
   /** Runs kube-controller-manager with just these controllers, until stopped or `reset`. */
   async startControllers(controllers: string[], flags: string[] = []) {
-    return this.#startComponent('kube-controller-manager', /Started.*controller|Started "/, [
+    return this.#startComponent('kube-controller-manager', /Started.*controller|Started \\?"/, [
       `--controllers=${controllers.join(',')}`,
       '--kube-api-qps=500',
       '--kube-api-burst=500',
