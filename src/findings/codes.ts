@@ -28,7 +28,7 @@ export const AVOID = {
     'Do not skip the wait while a disk is attached: deleting the machine can destroy it.',
   MultiAttachConflict: 'Do not touch the attachment: a live pod is using the disk.',
   NodeDownHoldsVolume:
-    'Do not force-delete its pods or delete the Node. Neither stops the machine from writing.',
+    'Do not force-delete its pods or delete the Node while the machine may be running: neither stops it writing.',
   NodeNotControllerManaged: 'Do not just add the annotation. The kubelet obeys its config.',
   NodeReplaced: 'Do not trust a detach: the driver sends it to the new machine, not the old one.',
   NodeStatusDrift: "Do not patch the Node's status. The controller overwrites it.",

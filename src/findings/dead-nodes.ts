@@ -62,10 +62,7 @@ function describeDeadNode(
         `${count(waiting.length, 'pod')} on ${agree(waiting, 'another node', 'other nodes')} cannot start.`,
       error && `The ${error.operation} fails with: ${error.message}`,
     ),
-    outlook: sentences(
-      attachments.length > 1 && 'For the worst placed volume:',
-      worst?.explanation,
-    ),
+    outlook: sentences(attachments.length > 1 && 'For at least one volume:', worst?.explanation),
     nextSteps: [...podSteps(), ...attachmentSteps()],
     attachments,
     blocks: holding.length > 0,

@@ -84,10 +84,13 @@ function podHold(examination: Examination, claim: Claim, pods: readonly Pod[]): 
       fate.explanation,
     ),
     outlook: `The deletion cannot be undone, and completes when ${agree(pods, 'that pod is', 'those pods are')} deleted${critical ? ', even by an eviction or a rollout' : ''}.`,
-    nextSteps: [
-      ...(keep ? [keep] : []),
-      ...removal.filter(({ command }) => !keep || command !== keep.command),
-    ],
+    nextSteps: keep
+      ? [
+          keep,
+          { description: 'Go on only if the PV is Retain by now, or its data is meant to go.' },
+          ...removal.filter(({ command }) => command !== keep.command),
+        ]
+      : removal,
     affected: [...pods, ...volumeAtStake(inventory, claim)],
     critical,
   };

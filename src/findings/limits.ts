@@ -87,7 +87,7 @@ function judgeSlots(
       turnedAway.length > 0 && `The scheduler has no room there for ${describeAll(turnedAway)}.`,
       error &&
         attached < limit &&
-        `With only ${attached} attached the driver finds the node full, so slots are used outside Kubernetes or the limit is too high.`,
+        `With ${attached} attached, the driver finds the node full, so slots are used outside Kubernetes or the limit is too high.`,
       error && `It reports: ${error.message}`,
     ),
     outlook: 'It clears when pods with such volumes leave the node, or the limit changes.',

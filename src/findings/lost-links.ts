@@ -80,13 +80,9 @@ export const attachmentVolumeGone = eachAttachment((examination, attachment) => 
     outlook: 'It will not clear by itself: the driver needs the PV to detach.',
     nextSteps: [
       {
-        description: `Best: create the PV again with the name ${volumeName}, the driver ${driver}, the disk's handle and the Retain policy. The detach can then go ahead.`,
+        description: `Best: create the PV again with the name ${volumeName}, the driver ${driver}, the disk's handle and the Retain policy. That is all it takes. The other steps are for when you cannot.`,
       },
-      ...detachSteps(
-        examination,
-        attachment,
-        'Or, if the PV cannot be restored, delete the attachment.',
-      ),
+      ...detachSteps(examination, attachment, 'Delete the attachment.'),
       dropRecordStep(examination, attachment, 'Without the PV, make sure'),
     ],
   };

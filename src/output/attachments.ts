@@ -25,7 +25,7 @@ function notes(style: Style, rows: readonly AttachmentRow[]): string[][] {
   const groups = groupBy(rows, ({ node, error, detaches }) =>
     error === null && detaches.verdict === 'in-use'
       ? undefined
-      : `on ${node}: ${sentences(detaches.explanation, error !== null && `The driver reports: ${error}`)}`,
+      : `on ${node}: ${sentences(detaches.verdict !== 'in-use' && detaches.explanation, error !== null && `The driver reports: ${error}`)}`,
   );
   return bounded(style, [...groups], ([note, group]) =>
     paragraph(style, `${listed(group.map((row) => claim(row) ?? 'a volume'))} ${note}`),

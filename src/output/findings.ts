@@ -33,7 +33,7 @@ export function findingLines(
 ): string[] {
   const { severity, code, object, nextSteps } = finding;
   const label = `${severity}: `;
-  const title = paragraph(style, `${code} on ${describe(object)} ${duration(origin, finding)}`, {
+  const title = paragraph(style, `${code} ${duration(origin, finding)} on ${describe(object)}`, {
     lead: label,
     tone: 'strong',
   });

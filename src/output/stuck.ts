@@ -14,6 +14,16 @@ const DATA_TONES: Partial<Record<StuckRow['data']['outcome'], Tone>> = {
   unverifiable: 'caution',
 };
 
+/** In the future tense, so that nobody reads it as having happened. */
+const DATA_WORDS: Readonly<Record<StuckRow['data']['outcome'], string | null>> = {
+  kept: 'WillStay',
+  destroyed: 'WillBeDeleted',
+  leaked: 'WillLeak',
+  unverifiable: 'CheckBackend',
+  none: '',
+  unknown: null,
+};
+
 /** An attachment's name is too long for a table. Its start tells it apart, as with a commit. */
 const SHORT_NAME = 14;
 
@@ -50,7 +60,7 @@ export function stuckView(origin: Origin, wide: boolean): ListingView<StuckRow> 
       },
       {
         header: 'DATA',
-        cell: ({ data }) => data.outcome,
+        cell: ({ data }) => DATA_WORDS[data.outcome],
         tone: ({ data }) => DATA_TONES[data.outcome],
       },
       {

@@ -1,8 +1,9 @@
 import { diagnose, diagnosisQuestion } from '../../findings/diagnose.ts';
-import type { Inventory } from '../../inventory/inventory.ts';
+import type { Examination } from '../../findings/finding.ts';
 import { type Unchecked, uncheckedFor } from '../../inventory/needs.ts';
 import { scanLines } from '../../output/findings.ts';
 import { type Filter, isShown } from '../../reports/filter.ts';
+import { formatAge } from '../../text/duration.ts';
 import { count } from '../../text/grammar.ts';
 import type { CommandDefinition } from '../definition.ts';
 import type { ExitCode } from '../exit-codes.ts';
@@ -10,15 +11,17 @@ import { listingOptions, minAgeOption } from '../options.ts';
 import { print } from '../print.ts';
 import { type DiagnosisFlags, diagnosisExitCode, failOnOption, isIncomplete } from '../verdict.ts';
 
+/** Says no more than was checked: not younger faults, nor what was unread or filtered out. */
 function nothingFound(
-  { nodes, volumes }: Inventory,
+  { inventory, minAge }: Examination,
   filter: Filter,
   unchecked: readonly Unchecked[],
 ): string {
-  if (isIncomplete(unchecked)) return 'No volume faults found in what could be read.';
+  const none = `No volume faults${minAge > 0 ? ` older than ${formatAge(minAge)}` : ''} found`;
+  if (isIncomplete(unchecked)) return `${none} in what could be read.`;
   if (filter.namespace !== undefined || filter.selector !== undefined)
-    return 'No volume faults found for that namespace or selector.';
-  return `No volume faults found in ${count(nodes.items.length, 'node')} and ${count(volumes.items.length, 'volume')}.`;
+    return `${none} for that namespace or selector.`;
+  return `${none} in ${count(inventory.nodes.items.length, 'node')} and ${count(inventory.volumes.items.length, 'volume')}.`;
 }
 
 export const scan: CommandDefinition<DiagnosisFlags> = {
@@ -37,11 +40,10 @@ export const scan: CommandDefinition<DiagnosisFlags> = {
     const { filter, terminal } = session;
     const inventory = await session.inventory(diagnosisQuestion);
     const unchecked = uncheckedFor(inventory, diagnosisQuestion);
-    const findings = diagnose({
-      inventory,
-      commands: session.commands(inventory),
-      minAge: flags.minAge,
-    }).filter(({ object, affected }) => isShown(inventory, filter, [object, ...affected]));
+    const examination = { inventory, commands: session.commands(inventory), minAge: flags.minAge };
+    const findings = diagnose(examination).filter(({ object, affected }) =>
+      isShown(inventory, filter, [object, ...affected]),
+    );
     await print(session, {
       kind: 'FindingList',
       body: { findings },
@@ -50,7 +52,7 @@ export const scan: CommandDefinition<DiagnosisFlags> = {
       lines: () =>
         findings.length > 0
           ? scanLines(terminal.style, inventory, findings, flags.output === 'wide')
-          : [nothingFound(inventory, filter, unchecked)],
+          : [nothingFound(examination, filter, unchecked)],
     });
     return diagnosisExitCode(findings, unchecked, flags);
   },
