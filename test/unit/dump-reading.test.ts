@@ -186,7 +186,7 @@ describe('names the cause for', () => {
     ],
     'a tab in YAML': [
       yaml.replace('  kind: Node', '  kind: Node\n  \tx: y: z'),
-      'line 5: the YAML is damaged',
+      'line 5: this is not YAML, or is damaged',
     ],
     'a field of the wrong type': [
       asYaml(kubectlList([node('a', { spec: { taints: 1 } })])),

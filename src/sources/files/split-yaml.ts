@@ -66,7 +66,9 @@ class Block {
       if (!(error instanceof YAMLException)) throw error;
       const line = this.numbers[error.mark?.line] ?? this.numbers.at(-1) ?? 1;
       if (error.reason.includes('maxDepth')) throw tooDeep(line);
-      throw new Error(`line ${line}: the YAML is damaged or cut short: ${error.reason}`);
+      throw new Error(
+        `line ${line}: this is not YAML, or is damaged or cut short: ${error.reason}`,
+      );
     }
   }
 }
