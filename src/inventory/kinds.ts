@@ -1,3 +1,10 @@
+import {
+  CLUSTER_API,
+  daemonSetShape,
+  drainRuleShape,
+  machineClusterShape,
+  machineShape,
+} from './objects/cluster-api.ts';
 import { controllerPodShape, isControllerPod } from './objects/controller-pod.ts';
 import { eventShape, isStorageEvent, leaseShape, namespaceShape } from './objects/evidence.ts';
 import type { KubernetesObject } from './objects/metadata.ts';
@@ -36,6 +43,7 @@ const LEASES = {
   plural: 'leases',
   namespaced: true,
 };
+const OF_CLUSTER_API = { group: CLUSTER_API, versions: ['v1beta2', 'v1beta1'], namespaced: true };
 
 /** Everything that an inventory can hold. The keys name the sections of a snapshot. */
 export const KINDS = {
@@ -78,6 +86,10 @@ export const KINDS = {
     keep: isControllerPod,
     label: "the controller-manager's flags",
   },
+  daemonSets: { shape: daemonSetShape, group: 'apps', plural: 'daemonsets', namespaced: true },
+  machines: { ...OF_CLUSTER_API, shape: machineShape, plural: 'machines' },
+  machineClusters: { ...OF_CLUSTER_API, shape: machineClusterShape, plural: 'clusters' },
+  machineDrainRules: { ...OF_CLUSTER_API, shape: drainRuleShape, plural: 'machinedrainrules' },
 } as const satisfies Record<string, Kind>;
 
 export type KindName = keyof typeof KINDS;
