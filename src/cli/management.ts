@@ -47,6 +47,10 @@ export function commandsFor(session: Session, inventory: Inventory, machine: Mac
   return context ? sessionAt(session, context).commands({ context }) : session.commands(inventory);
 }
 
+function stamped({ machines }: Inventory, managementContext: string): Machine[] {
+  return machines.items.map((machine) => ({ ...machine, managementContext }));
+}
+
 /** A mistyped context is an error. A server that is down only leaves the Machines not seen. */
 async function readManagement(
   session: Session,
@@ -68,7 +72,7 @@ async function readManagement(
     });
     if (read instanceof UserError)
       return { machines: { items: [], seen: [], problem: inContext(read.message) } };
-    const machines = read.machines.items.map((each) => ({ ...each, managementContext: context }));
+    const machines = stamped(read, context);
     const sections = MANAGEMENT_KINDS.map((kind) => {
       const { items, seen, problem } = read[kind];
       return [
@@ -104,10 +108,11 @@ export async function withManagement(
   const context = managementContextOf(session);
   if (context === undefined) return read;
   if (session.flags.from) {
-    throw new UserError(
-      '--management-context reads a live cluster, so it cannot be used with --from',
-      'Save the Machines to a file too, and give that as a second --from.',
-    );
+    // Files and a live cluster are of different times, so here the flag only aims printed commands.
+    return async (question: Question): Promise<Inventory> => {
+      const saved = await read(question);
+      return joined(saved, { machines: { ...saved.machines, items: stamped(saved, context) } });
+    };
   }
   const management = await readManagement(session, context, drained);
   return async (question: Question): Promise<Inventory> => {
@@ -125,7 +130,7 @@ export async function inventoryWithMachines(
   const read = await withManagement(session, (asked) => session.inventory(asked));
   const inventory = await read(question);
   const context = managementContextOf(session);
-  if (context === undefined) return inventory;
+  if (context === undefined || session.flags.from) return inventory;
 
   // Whoever names the context expects its Machines to be checked, whatever the question makes of it.
   const { terminal } = session;
