@@ -65,7 +65,8 @@ function timeText(at: number | undefined): string | null {
 }
 
 function itemOf({ latest, firstAt, count }: Tally): LogItem {
-  const { signal, node = null, time, line, log, ...details } = latest;
+  const { statement, node = null, time, line, log } = latest;
+  const { signal, volume, pod, cause, error } = statement;
   return {
     signal,
     node,
@@ -75,7 +76,10 @@ function itemOf({ latest, firstAt, count }: Tally): LogItem {
     timeAssumed: time?.assumed ?? false,
     count,
     firstTime: timeText(firstAt),
-    ...details,
+    volume,
+    pod,
+    cause,
+    error,
   };
 }
 

@@ -8,6 +8,10 @@ import { Shell } from '../lab/shell.ts';
 
 /** 1.25 writes these lines in printf style, and 1.34 as keys and values. */
 const RELEASES = ['1.25.3', '1.34.3'];
+// Here, so that a first download does not count against a test's time limit.
+const INSTALLED = new Map(
+  RELEASES.map((release) => [release, binaries && installBinaries(release)]),
+);
 
 /** Makes a real controller see, skip, force-detach and fail to detach, and gives its log. */
 async function logOfIncident(cluster: ControlPlane, format: string) {
@@ -42,7 +46,9 @@ async function logOfIncident(cluster: ControlPlane, format: string) {
 }
 
 test.for(RELEASES)('understands a real %s controller', async (release, { home, skip }) => {
-  const installed = binaries && installBinaries(release);
+  const installed = INSTALLED.get(release);
+  if (!installed && process.env.CI === 'true')
+    throw new Error(`cannot install Kubernetes ${release}`);
   if (!installed) return skip(`no Kubernetes ${release}`);
   const cluster = await ControlPlane.start(installed);
   onTestFinished(() => cluster.stop());

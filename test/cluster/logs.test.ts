@@ -230,6 +230,10 @@ test("reads OpenShift's journal, and takes no failure sent as 200 for a log", as
       '/logs/': (query) =>
         query.has('pattern') ? 'Compiled without pattern matching support\n' : line,
     },
+    syslog: {
+      ...listing('messages'),
+      '/logs/messages': () => 'Jan  2 15:04:05 host cron[1]: ran\n',
+    },
     empty: { '/logs/': () => '-- No entries --\n' },
     'no-journal': { '/logs/': () => 'No journal files were found.\n-- No entries --\n' },
     'no-program': { '/logs/': () => '\nerror: journal output not available\n' },
@@ -246,12 +250,16 @@ test("reads OpenShift's journal, and takes no failure sent as 200 for a log", as
   expect(by('name', report.nodes, (row) => row.kubelet)).toEqual({
     openshift: 'ControllerManaged',
     'no-pcre': 'ControllerManaged',
+    syslog: 'not-found',
     empty: 'not-found',
     'no-journal': 'unreadable',
     'no-program': 'unreadable',
     stalls: 'ControllerManaged',
   });
-  expect(report.unchecked.map(({ what }) => what)).toContain('all of the kubelet log of stalls');
+  expect(by('what', report.unchecked, ({ reason }) => reason)).toMatchObject({
+    'all of the kubelet log of stalls': 'the kubelet did not answer within 2s',
+    'all of the kubelet log of syslog': expect.stringContaining('may not log there'),
+  });
 });
 
 test('reads every replica and its previous container, even about a deleted node', async ({

@@ -6,7 +6,10 @@ import fc from 'fast-check';
 import { describe, expect } from 'vitest';
 import { logsReport } from '../../src/reports/logs.ts';
 import { Search } from '../../src/rules/logs/search.ts';
+import { PHRASES } from '../../src/rules/logs/signals.ts';
 import { searchFile } from '../../src/sources/logs/files.ts';
+import { PhraseFinder } from '../../src/sources/logs/phrase-finder.ts';
+import { searchRemote } from '../../src/sources/logs/remote.ts';
 import { test } from '../lab/fixtures.ts';
 
 const NOW = Date.parse('2026-03-05T12:00:00Z');
@@ -174,6 +177,34 @@ test('no way of cutting the bytes, or of ending lines, changes the result', asyn
     },
   );
   await fc.assert(property, { seed: 1 });
+});
+
+test('the phrase finder agrees with includes, wherever a phrase falls', () => {
+  const finder = new PhraseFinder(PHRASES);
+  const piece = fc.oneof(
+    fc.string({ maxLength: 50, size: 'max' }),
+    fc.tuple(fc.constantFrom(...PHRASES), fc.nat(2)).map(([phrase, cut]) => phrase.slice(cut)),
+  );
+  const property = fc.property(fc.array(piece, { maxLength: 4 }), (pieces) => {
+    const text = pieces.join('');
+    expect(finder.find(Buffer.from(text)).length > 0).toBe(
+      PHRASES.some((phrase) => text.includes(phrase)),
+    );
+  });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
+});
+
+test('a log with no end is left at the limit, and said to be', async () => {
+  const chunk = Buffer.from(`${klog('noise')}\n`.repeat(10_000));
+  const body = (async function* () {
+    for (;;) yield chunk;
+  })();
+  const client: any = { request: (_request, consume) => consume({ headers: {}, body }) };
+  const log = { name: 'endless', request: { path: '/' }, stamped: false };
+  expect(await searchRemote(client, new Search({ now: NOW }), log)).toMatchObject({
+    read: true,
+    problem: 'reading stopped after 256 MiB, before its latest lines',
+  });
 });
 
 describe('logs --file', () => {

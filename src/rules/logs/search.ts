@@ -50,7 +50,7 @@ export class Search {
     if (node !== undefined && this.#nodes?.has(node) === false) return;
     this.assumedUtc ||= time?.assumed ?? false;
     if (time && time.at < (this.start ?? 0)) return;
-    this.sightings.add({ ...statement, node, time, line, log: log.name });
+    this.sightings.add({ statement, node, time, line, log: log.name });
   }
 
   /** A journal shows `ip-10-0-0-1` for the node `ip-10-0-0-1.ec2.internal`, or the reverse. */

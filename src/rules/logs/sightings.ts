@@ -2,7 +2,10 @@ import { isFromKubelet, type Statement } from './signals.ts';
 import type { LogTime } from './time.ts';
 
 /** A line of interest, and where it was found. */
-export interface Sighting extends Statement {
+export interface Sighting {
+  readonly statement: Statement;
+  /** The node that it names, or else the one that wrote it. */
+  readonly node: string | undefined;
   readonly time: LogTime | undefined;
   readonly line: string;
   /** The name of the log. */
@@ -39,7 +42,8 @@ export class Sightings {
   }
 
   add(sighting: Sighting): void {
-    const { signal, node, volume = '', pod = '', cause = '', log, time } = sighting;
+    const { statement, node, log, time } = sighting;
+    const { signal, volume = '', pod = '', cause = '' } = statement;
     const key = this.#folds ? `${signal} ${node ?? `in ${log}`} ${volume} ${pod} ${cause}` : '';
     const tally = { latest: sighting, firstAt: time?.at, count: 1, order: this.total++ };
     const group = this.#groups.get(key);

@@ -93,13 +93,14 @@ const WORDINGS: readonly Wording[] = [
     }),
   },
   {
-    phrase: ', force detaching',
-    pattern: /^"?attacherDetacher\.DetachVolume started.*, force detaching/,
-    read: (message) => ({
-      signal: 'ForceDetach',
-      ...detach(message),
-      cause: message.includes('out-of-service taint') ? 'out-of-service' : 'timeout',
-    }),
+    phrase: 'not safe to detach, but maxWaitForUnmountDuration',
+    pattern: /^"?attacherDetacher\.DetachVolume started.* expired, force detaching/,
+    read: (message) => ({ signal: 'ForceDetach', ...detach(message), cause: 'timeout' }),
+  },
+  {
+    phrase: 'out-of-service taint, force detaching',
+    pattern: /^"?attacherDetacher\.DetachVolume started.* out-of-service taint, force detaching/,
+    read: (message) => ({ signal: 'ForceDetach', ...detach(message), cause: 'out-of-service' }),
   },
 ];
 

@@ -8,8 +8,7 @@ import type { Reading } from '../../rules/logs/reading.ts';
 import type { Search } from '../../rules/logs/search.ts';
 import { LogScan } from './scan.ts';
 
-/** Small enough to stay in the processor's cache while each phrase is searched for. */
-const CHUNK_BYTES = 512 * 1024;
+const CHUNK_BYTES = 1024 * 1024;
 /** No text starts with it. */
 const GZIP_FIRST_BYTE = 0x1f;
 

@@ -10,8 +10,9 @@ import { type Outcome, searchRemote } from './remote.ts';
 
 /** The kubelet ends a journal query then, and does not say that it did. */
 const QUERY_DEADLINE_MS = 30 * SECOND;
-/** Under /var/log, the kubelet's own first. */
-const FILES = ['kubelet.log', 'kubelet', 'kubelet/kubelet.log', 'syslog', 'messages', 'daemon.log'];
+/** Under /var/log. */
+const OWN_FILES = ['kubelet.log', 'kubelet', 'kubelet/kubelet.log'];
+const SYSTEM_FILES = ['syslog', 'messages', 'daemon.log'];
 const NOT_IN_JOURNAL = /options present and query resolved to log files|log not found for/;
 
 /** Searches a kubelet's log by the first way that works: the journal, or else a file. */
@@ -96,10 +97,13 @@ class KubeletLog {
   }
 
   async #firstFile(listing: string): Promise<Outcome | undefined> {
-    for (const path of FILES) {
+    for (const path of [...OWN_FILES, ...SYSTEM_FILES]) {
       if (!listing.includes(`>${path.replace(/\/.*/, '/')}<`)) continue;
       const outcome = await this.#file(path);
-      if (outcome.status !== 404) return outcome;
+      if (outcome.status === 404) continue;
+      if (!outcome.isBare || OWN_FILES.includes(path)) return outcome;
+      const doubt = `only /var/log/${path} is in reach, and the kubelet may not log there`;
+      return { ...outcome, problem: outcome.problem ?? doubt };
     }
     return undefined;
   }

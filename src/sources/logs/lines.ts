@@ -1,7 +1,8 @@
 import { PHRASES } from '../../rules/logs/signals.ts';
+import { PhraseFinder } from './phrase-finder.ts';
 
 const NEWLINE = 0x0a;
-const NEEDLES = PHRASES.map((phrase) => Buffer.from(phrase));
+const FINDER = new PhraseFinder(PHRASES);
 export const LONGEST_LINE_BYTES = 1024 * 1024;
 
 export function linesOf(text: string): string[] {
@@ -37,18 +38,17 @@ export async function* blocksOf(
 
 /** The lines that hold a known phrase, in order. No other byte is decoded. */
 export function linesWithPhrases(block: Buffer): string[] {
-  const ends = new Map<number, number>();
-  for (const needle of NEEDLES) {
-    for (let at = block.indexOf(needle); at >= 0; ) {
-      const newline = block.indexOf(NEWLINE, at);
-      const end = newline < 0 ? block.length : newline;
-      ends.set(block.lastIndexOf(NEWLINE, at) + 1, end);
-      at = block.indexOf(needle, end);
-    }
+  const lines: string[] = [];
+  let end = 0;
+  for (const at of FINDER.find(block)) {
+    if (at < end) continue;
+    const newline = block.indexOf(NEWLINE, at);
+    end = newline < 0 ? block.length : newline;
+    const text = block.toString('utf8', block.lastIndexOf(NEWLINE, at) + 1, end);
+    if (text.includes('\r')) for (const line of linesOf(text)) lines.push(line);
+    else lines.push(text);
   }
-  return [...ends]
-    .sort(([left], [right]) => left - right)
-    .flatMap(([start, end]) => block.toString('utf8', start, end).split('\r'));
+  return lines;
 }
 
 export function linesMatching(block: Buffer, pattern: RegExp): string[] {

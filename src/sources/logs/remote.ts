@@ -17,6 +17,8 @@ export interface LogRequest extends LogIdentity {
 }
 
 export interface Outcome extends Pick<Reading, 'name' | 'read' | 'problem' | 'span'> {
+  /** Whether a log that was read to its end had no line of interest. */
+  readonly isBare?: boolean;
   /** Of a refusal. */
   readonly status?: number | undefined;
   /** The page that came in place of a log. */
@@ -48,7 +50,7 @@ export async function searchRemote(
   const span = scan.span();
   return complaint
     ? { name, read: span !== undefined, problem: `the kubelet answered "${complaint}"`, span }
-    : { name, read: true, problem: scan.problem, span };
+    : { name, read: true, problem: scan.problem, span, isBare: scan.candidates === 0 };
 }
 
 /** The kubelet sets no limit on a file, and a sick node can trickle one for ever. */
