@@ -37,12 +37,11 @@ function note(style: Style, row: MachineRow): string[] {
 }
 
 function nothingFound({ machines, nodes }: Inventory, isManagementNamed: boolean): string {
-  if (machines.items.length > 0 || !machines.complete || isManagementNamed)
-    return 'No Cluster API Machines found.';
+  const mayBeElsewhere = machines.complete && machines.items.length === 0 && !isManagementNamed;
   const clusters = unique(nodes.items.flatMap((node) => clusterKeyOfNode(node) ?? []));
-  return clusters.length > 0
+  return mayBeElsewhere && clusters.length > 0
     ? `No Machines here, but Cluster API made these Nodes for the cluster ${listed(clusters)}. Name its management cluster with --management-context.`
-    : 'No Cluster API Machines found in this cluster.';
+    : 'No Cluster API Machines found.';
 }
 
 export function machinesView(

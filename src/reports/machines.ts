@@ -27,7 +27,8 @@ export const machinesQuestion: Question = (known) => {
     ...controllerPolicyNeeds(),
   ];
   return [
-    ...needAll('machines', 'nodes'),
+    ...needAll('machines'),
+    { kind: 'nodes', optional: known.machines.items.length === 0 },
     { kind: 'pods', scopes },
     ...(scopes.length > 0 ? storage : []),
     ...machineWaitNeeds(known),

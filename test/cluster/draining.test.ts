@@ -40,6 +40,13 @@ async function attachedVolume(api, nodeOptions = {}) {
   };
 }
 
+/** An environment in which the second kubeconfig's cluster is the context `mgmt`. */
+function withContextMgmt(home: string, workload: string, management: string) {
+  const renamed = join(home, 'management');
+  writeFileSync(renamed, readFileSync(management, 'utf8').replaceAll(/"(lab|admin)"/g, '"mgmt"'));
+  return { KUBECONFIG: `${workload}:${renamed}` };
+}
+
 /** Starts `wait`, and returns once it has seen something to wait for. */
 async function startWait(shell, args: string[] = [], env = {}) {
   const child = shell.spawn('kubectl', ['volume-doctor', 'wait', 'node/worker', ...args], { env });
@@ -195,7 +202,7 @@ describe('machines', () => {
     expect(await shell.doctor(['machines'])).toMatchObject({
       code: 0,
       stdout: '',
-      stderr: 'No Cluster API Machines found in this cluster.\n',
+      stderr: 'No Cluster API Machines found.\n',
     });
     await cluster.api.create(build.node('worker', madeBy('m')));
     expect(oneLine((await shell.doctor(['machines'])).stderr)).toContain(
@@ -239,12 +246,7 @@ describe('machines', () => {
     );
     await attachedVolume(cluster.api);
     await cluster.api.create(build.pod('db', { nodeName: 'worker', claims: ['data'] }));
-    const second = join(home, 'management');
-    writeFileSync(
-      second,
-      readFileSync(management.kubeconfig(), 'utf8').replaceAll(/"(lab|admin)"/g, '"mgmt"'),
-    );
-    const env = { KUBECONFIG: `${cluster.kubeconfig()}:${second}` };
+    const env = withContextMgmt(home, cluster.kubeconfig(), management.kubeconfig());
     // The workload's token is no good at the management cluster, and must not be sent there.
     const flags = ['--management-context', 'mgmt', '--token', cluster.tokens.admin];
     const run = (...args: string[]) => shell.doctor([...args, ...flags], { env });
@@ -408,5 +410,28 @@ describe('machines', () => {
       code: 0,
       stderr: expect.stringContaining('note: Could not check machines'),
     });
+  });
+
+  test('a management cluster that is down neither reads as empty nor stops wait', async ({
+    cluster,
+    shell,
+    home,
+  }) => {
+    await attachedVolume(cluster.api);
+    await using down = await FaultProxy.start(cluster, (call) => call.reset());
+    const env = withContextMgmt(home, cluster.kubeconfig(), down.kubeconfig());
+    const run = (...args: string[]) =>
+      shell.doctor([...args, '--management-context=mgmt'], { env });
+
+    const [machines, wait] = await Promise.all([
+      run('machines'),
+      run('wait', 'worker', '--timeout=0'),
+    ]);
+
+    expect(machines).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('cannot read machines: in the context mgmt'),
+    });
+    expect(wait.code).toBe(2);
   });
 });
