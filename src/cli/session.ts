@@ -69,7 +69,7 @@ export class Session {
     );
   }
 
-  /** Printed commands name the context even if it is the current one: that can change. */
+  /** Printed commands name the context even if it is the current one, but never a token. */
   commands({ context }: Pick<Origin, 'context'>): Commands {
     const { flags } = this;
     const values: [string, string | readonly string[] | undefined][] = [
@@ -79,7 +79,13 @@ export class Session {
       ['server', flags.server?.replace(/\/\/[^/]*@/, '//')],
       ['user', flags.user],
       ['as', flags.as],
+      ['as-uid', flags.asUid],
       ['as-group', flags.asGroup],
+      ['as-user-extra', flags.asUserExtra],
+      ['certificate-authority', flags.certificateAuthority],
+      ['client-certificate', flags.clientCertificate],
+      ['client-key', flags.clientKey],
+      ['tls-server-name', flags.tlsServerName],
     ];
     return new Commands(
       values.flatMap(([flag, value]) =>

@@ -92,7 +92,7 @@ export const claimLost: Check = ({ inventory }) =>
   });
 
 /** When the PV began to wait for its provisioner, if it does. */
-function reclaimOnset(inventory: Inventory, volume: PersistentVolume): Onset | undefined {
+export function reclaimOnset(inventory: Inventory, volume: PersistentVolume): Onset | undefined {
   const { metadata, status } = volume;
   if (volume.spec.persistentVolumeReclaimPolicy !== 'Delete') return undefined;
   const isReleased = status.phase === 'Released' || status.phase === 'Failed';

@@ -15,7 +15,7 @@ import { claimOf } from '../inventory/volumes.ts';
 import { isDetaching, usersOf } from '../rules/attaching.ts';
 import { controllerPolicyNeeds } from '../rules/controller-policy.ts';
 import { claimEvidenceNeeds } from '../rules/finalizers.ts';
-import { isScheduled, isWaiting } from '../rules/pods.ts';
+import { isWaiting } from '../rules/pods.ts';
 import { storageClassNeeds } from '../rules/slots.ts';
 import { compareText } from '../text/grammar.ts';
 import { AVOID } from './codes.ts';
@@ -25,6 +25,7 @@ import {
   boundVolumeDeleted,
   claimLost,
   deletionBlockedByWebhook,
+  reclaimOnset,
   reclaimStuck,
 } from './deletions.ts';
 import { attacherNotResponding, driverNotOnNode, operationFailed } from './drivers.ts';
@@ -88,11 +89,14 @@ export const diagnosisQuestion: Question = (known) => [
 
 /** Events are not cached and can outnumber everything else, so only some namespaces' are read. */
 function namespacesInTrouble(inventory: Inventory): string[] {
-  const waiting = mountsOf(inventory).all.filter(({ pod }) => isWaiting(pod) && isScheduled(pod));
+  const waiting = mountsOf(inventory).all.filter(({ pod }) => isWaiting(pod));
+  // A PV has no namespace, so its Events are in the default one.
+  const awaitsReclaim = inventory.volumes.items.some((volume) => reclaimOnset(inventory, volume));
   const abandoned = attachmentsOf(inventory).all.filter(
     (each) => usersIfUnwanted(inventory, each)?.here.length === 0,
   );
   return [
+    ...(awaitsReclaim ? ['default'] : []),
     ...waiting.map(({ pod }) => pod.metadata.namespace),
     ...abandoned.flatMap((each) => claimOfAttachment(each)?.namespace ?? []),
   ];

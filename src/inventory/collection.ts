@@ -12,13 +12,18 @@ export function ifPresent<T extends object>(found: Lookup<T> | undefined): T | u
   return isPresent(found) ? found : undefined;
 }
 
-/** One namespace, one node's pods, or with neither the whole cluster. */
+/** One namespace, one node's pods, the Pending pods, or with none of these the whole cluster. */
 export interface Scope {
   readonly namespace?: string;
   readonly node?: string;
+  readonly pending?: boolean;
 }
 
 export const EVERYWHERE: Scope = {};
+
+export function isEverywhere({ namespace, node, pending }: Scope): boolean {
+  return namespace === undefined && node === undefined && !pending;
+}
 
 /** What was read of one kind. */
 export interface Section<T> {
@@ -58,15 +63,14 @@ export class Collection<T extends KubernetesObject> implements Section<T> {
     this.items = items.toSorted(compareObjects);
     this.seen = seen;
     this.problem = problem;
-    this.complete = seen.some(
-      ({ namespace, node }) => namespace === undefined && node === undefined,
-    );
+    this.complete = seen.some(isEverywhere);
     this.#namespaces = new Set(seen.flatMap(({ namespace }) => namespace ?? []));
     this.#nodes = new Set(seen.flatMap(({ node }) => node ?? []));
   }
 
   /** Whether every object that is in this namespace and on this node was read. */
-  covers({ namespace, node }: Scope): boolean {
+  covers({ namespace, node, pending }: Scope): boolean {
+    if (pending && this.seen.some((scope) => scope.pending)) return true;
     return this.complete || this.#namespaces.has(namespace) || this.#nodes.has(node);
   }
 

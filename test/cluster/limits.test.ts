@@ -79,12 +79,17 @@ const USES = {
 const nodePlan = fc.record({
   limit: fc.constantFrom(undefined, 0, 1, 2, 2, 3, 3),
   nodeLimit: fc.constantFrom(undefined, 1, 2),
-  migrated: fc.boolean(),
+  migrated: fc.constantFrom(true, false, 'no CSINode'),
   uses: fc.array(fc.constantFrom(...Object.keys(USES)), { maxLength: 4 }),
 });
 // Alone under a limit of 1, each use decides the answer by itself.
 const eachUseAlone = Object.keys(USES).flatMap((use) =>
-  [true, false].map((migrated) => ({ limit: 1, nodeLimit: 1, migrated, uses: [use] })),
+  [true, false, 'no CSINode'].map((migrated) => ({
+    limit: 1,
+    nodeLimit: 1,
+    migrated,
+    uses: [use],
+  })),
 );
 
 async function createNode(api, name, { limit, nodeLimit, migrated, uses }) {
@@ -100,7 +105,9 @@ async function createNode(api, name, { limit, nodeLimit, migrated, uses }) {
       metadata: { labels: hostname(name) },
       status: { allocatable: { pods: '100', ...legacy } },
     }),
-    build.csiNode(name, { driver: EBS, limit, metadata: { annotations } }),
+    ...(migrated === 'no CSINode'
+      ? []
+      : [build.csiNode(name, { driver: EBS, limit, metadata: { annotations } })]),
   ]);
   for (const [index, use] of uses.entries()) await USES[use](api, `${name}-${index}`, name);
 }
@@ -109,10 +116,12 @@ test.for(['CSI', 'in-tree'])(
   'no slot is free exactly where the real scheduler refuses one more %s volume',
   async (form, { cluster, shell }) => {
     const { api } = cluster;
-    const plans = [...eachUseAlone, ...sample(nodePlan, 40)].map((plan, index) => ({
-      ...plan,
-      name: `node-${index}`,
-    }));
+    const plans = [...eachUseAlone, ...sample(nodePlan, 40)]
+      .filter(({ uses }) => cluster.minor > 20 || !uses.includes('ephemeral'))
+      .map((plan, index) => ({
+        ...plan,
+        name: `node-${index}`,
+      }));
     await api.createAll([
       build.storageClass('csi', EBS),
       build.storageClass('in-tree', 'kubernetes.io/aws-ebs'),
@@ -151,7 +160,8 @@ test.for(['CSI', 'in-tree'])(
     for (const [index, plan] of plans.entries()) {
       const row = (driver) =>
         items.find((item) => item.node === plan.name && item.driver === driver);
-      const migrates = form === 'CSI' || plan.migrated || cluster.minor >= 27;
+      const migrates =
+        form === 'CSI' || plan.migrated === true || (!plan.migrated && cluster.minor >= 27);
       const saysFull = row(migrates ? EBS : 'kubernetes.io/aws-ebs')?.free === 0;
       outcomes.push({ ...plan, saysFull, refused: await isRefused(probes[index]) });
     }

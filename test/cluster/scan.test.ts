@@ -82,7 +82,26 @@ test('each fault gives its one finding, and no healthy neighbour gives any', asy
   expect(
     human.stdout.split('\n').filter((line) => line.length > 80 && !/^ +kubectl /.test(line)),
   ).toEqual([]);
-  if (process.env.SHOW) console.log((await scan('-o', 'wide')).stdout);
+
+  // `why` reads fewer pods than `scan`, and must still give the very same finding.
+  for (const finding of found) {
+    const {
+      kind,
+      name,
+      namespace = 'default',
+    } = finding.affected.find((each) => each.kind === 'Pod') ?? finding.object;
+    const why = await shell.doctor([
+      'why',
+      `${kind}/${name}`,
+      '-n',
+      namespace,
+      '--min-age=0s',
+      '-o',
+      'json',
+    ]);
+    expect(why.json().findings, `why ${kind}/${name}`).toEqual([finding]);
+    expect(why.code).toBe(2);
+  }
 
   const inOneNamespace = (await scan('-n', 'unmount-stuck', '-o', 'json')).json().findings;
   expect(inOneNamespace).toEqual(found.filter(({ code }) => code === 'UnmountStuck'));

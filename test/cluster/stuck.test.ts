@@ -50,7 +50,9 @@ test('says stale exactly where the real protection controllers release', async (
   shell,
 }) => {
   const { api } = cluster;
-  const plans = sample(claimPlan, 120);
+  const plans = sample(claimPlan, 120).map((plan) =>
+    cluster.minor > 20 ? plan : { ...plan, form: 'named' },
+  );
   await Promise.all(plans.map((plan, index) => createCase(api, `case-${index}`, plan)));
   const verdicts = async (kind) => {
     const { items } = (await shell.doctor(['stuck', '-o', 'json'])).json();

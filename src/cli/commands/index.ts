@@ -8,13 +8,14 @@ import { repairCommands } from './repairs.ts';
 import { scan } from './scan.ts';
 import { snapshot } from './snapshot.ts';
 import { stuck } from './stuck.ts';
+import { why } from './why.ts';
 
 /** The commands as help lists them. */
 export const COMMAND_GROUPS: readonly (readonly [
   heading: string,
   commands: readonly CommandDefinition[],
 ])[] = [
-  ['Diagnose', [scan, snapshot]],
+  ['Diagnose', [scan, why, snapshot]],
   ['Inspect', [nodes, attachments, stuck, limits, ...logCommands, ...drainCommands]],
   ['Repair', repairCommands],
 ];

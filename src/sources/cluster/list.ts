@@ -68,12 +68,12 @@ async function listVersion<T extends KubernetesObject>(
   client: ApiClient,
   kind: Kind<T>,
   version: string,
-  { namespace, node }: Scope,
+  { namespace, node, pending }: Scope,
   { consistent, chunkSize = DEFAULT_CHUNK_SIZE }: ListOptions,
 ): Promise<ListResult<T>> {
   const readFrom = (token: string): Promise<Page<T>> => {
     const query = {
-      fieldSelector: node === undefined ? undefined : `spec.nodeName=${node}`,
+      fieldSelector: pending ? 'status.phase=Pending' : node && `spec.nodeName=${node}`,
       limit: String(chunkSize),
       continue: token || undefined,
       resourceVersion: consistent || token ? undefined : '0',

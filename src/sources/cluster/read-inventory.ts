@@ -1,5 +1,11 @@
 import { UserError } from '../../errors.ts';
-import { EVERYWHERE, keyOf, type Scope, type Section } from '../../inventory/collection.ts';
+import {
+  EVERYWHERE,
+  isEverywhere,
+  keyOf,
+  type Scope,
+  type Section,
+} from '../../inventory/collection.ts';
 import { groupBy } from '../../inventory/index-by.ts';
 import { buildInventory, type Inventory } from '../../inventory/inventory.ts';
 import { type KindName, kindNamed } from '../../inventory/kinds.ts';
@@ -26,7 +32,7 @@ export async function readInventory(
   let inventory = buildInventory({ now: 0, version: undefined, context }, {});
   const tried = new Set<string>();
   const attempt = (kind: KindName, scope: Scope): string =>
-    JSON.stringify([kind, scope.namespace, scope.node]);
+    JSON.stringify([kind, scope.namespace, scope.node, scope.pending]);
   const awaited = new Set<string>();
 
   for (let round = 0; ; round++) {
@@ -81,9 +87,7 @@ async function readScopes(
 ): Promise<Objects> {
   const readEach = async (each: readonly Scope[]): Promise<Objects> =>
     merge(await Promise.all(each.map((scope) => readScope(client, kind, scope, options))));
-  const narrow = scopes.filter(
-    (scope) => scope.namespace !== undefined || scope.node !== undefined,
-  );
+  const narrow = scopes.filter((scope) => !isEverywhere(scope));
   if (narrow.length === scopes.length && scopes.length <= MOST_SCOPES) return readEach(scopes);
 
   const whole = await readScope(client, kind, EVERYWHERE, options);

@@ -1,0 +1,141 @@
+import { type Attachment, attachmentsOf, mountsOfAttachment } from '../../inventory/attachments.ts';
+import { ifPresent, keyOf } from '../../inventory/collection.ts';
+import { unique } from '../../inventory/index-by.ts';
+import type { Inventory } from '../../inventory/inventory.ts';
+import { mountsOf, mountsOfPod } from '../../inventory/mounts.ts';
+import type { Pod } from '../../inventory/objects/pod.ts';
+import type { Claim, PersistentVolume } from '../../inventory/objects/storage.ts';
+import { type Reference, referenceTo } from '../../inventory/reference.ts';
+import {
+  claimOf,
+  diskOf,
+  volumeAttachmentsNaming,
+  volumesOfDisk,
+} from '../../inventory/volumes.ts';
+
+/** The storage that a question about one object is a question about. */
+export interface Focus {
+  readonly pods: readonly Pod[];
+  readonly claims: readonly Claim[];
+  readonly volumes: readonly PersistentVolume[];
+  readonly attachments: readonly Attachment[];
+}
+
+/** Of the PV's disk under any PV, and those that name the PV even if it is gone. */
+export function attachmentsOfVolume(inventory: Inventory, name: string): Attachment[] {
+  const { ofDisk, named } = attachmentsOf(inventory);
+  const volume = ifPresent(inventory.volumes.get(name));
+  const naming = volumeAttachmentsNaming(inventory, { kind: 'PersistentVolume', name });
+  return unique([
+    ...ofDisk(volume && diskOf(volume)?.id),
+    ...naming.flatMap(({ metadata }) => named(metadata.name)),
+  ]);
+}
+
+/** A disk that many nodes may have concerns a pod only on its own node. */
+export function concernsPod({ disk, nodeName }: Attachment, pod: Pod | undefined): boolean {
+  return !pod || !disk?.multiNode || nodeName === pod.spec.nodeName;
+}
+
+export function focusOn(inventory: Inventory, { kind, name, namespace }: Reference): Focus {
+  const present = <T extends object>(found: T | string | undefined): T[] =>
+    typeof found === 'object' ? [found] : [];
+  switch (kind) {
+    case 'Pod':
+      return focusOnPod(inventory, present(inventory.pods.get(name, namespace)));
+    case 'PersistentVolumeClaim':
+      return focusOnClaims(inventory, present(inventory.claims.get(name, namespace)));
+    case 'Namespace':
+      return focusOnClaims(
+        inventory,
+        inventory.claims.items.filter(({ metadata }) => metadata.namespace === name),
+      );
+    case 'PersistentVolume':
+      return around(
+        inventory,
+        present(inventory.volumes.get(name)),
+        attachmentsOfVolume(inventory, name),
+      );
+    case 'VolumeAttachment':
+      return focusOnAttachments(inventory, attachmentsOf(inventory).named(name));
+    default:
+      return focusOnAttachments(inventory, attachmentsOf(inventory).onNode(name));
+  }
+}
+
+function focusOnPod(inventory: Inventory, pods: readonly Pod[]): Focus {
+  const mounts = pods.flatMap((pod) => mountsOfPod(inventory, pod));
+  const { claims, volumes, attachments } = focusOnClaims(
+    inventory,
+    mounts.flatMap(({ claim }) => ifPresent(claim) ?? []),
+  );
+  const inline = mounts.flatMap(({ claim, disk }) =>
+    claim === undefined ? attachmentsOf(inventory).ofDisk(disk?.id) : [],
+  );
+  return {
+    pods,
+    claims,
+    volumes,
+    attachments: unique([...attachments, ...inline]).filter((each) => concernsPod(each, pods[0])),
+  };
+}
+
+function focusOnClaims(inventory: Inventory, claims: readonly Claim[]): Focus {
+  const names = claims.flatMap(({ spec }) => spec.volumeName || []);
+  return {
+    pods: unique(
+      claims.flatMap((claim) => mountsOf(inventory).ofClaim(keyOf(claim))).map(({ pod }) => pod),
+    ),
+    claims: unique(claims),
+    volumes: unique(names.flatMap((name) => ifPresent(inventory.volumes.get(name)) ?? [])),
+    attachments: unique(names.flatMap((name) => attachmentsOfVolume(inventory, name))),
+  };
+}
+
+export function focusOnAttachments(
+  inventory: Inventory,
+  attachments: readonly Attachment[],
+): Focus {
+  return around(
+    inventory,
+    unique(attachments.flatMap(({ volume }) => ifPresent(volume) ?? [])),
+    attachments,
+  );
+}
+
+function around(
+  inventory: Inventory,
+  volumes: readonly PersistentVolume[],
+  attachments: readonly Attachment[],
+): Focus {
+  const claims = volumes.flatMap((volume) => ifPresent(claimOf(inventory, volume)) ?? []);
+  const mounts = attachments.flatMap((attachment) => mountsOfAttachment(inventory, attachment));
+  return {
+    pods: unique([...focusOnClaims(inventory, claims).pods, ...mounts.map(({ pod }) => pod)]),
+    claims,
+    volumes,
+    attachments,
+  };
+}
+
+/** The namespaces whose pods can use the focus's disks, through any PV. */
+export function namespacesOf(inventory: Inventory, { volumes, attachments }: Focus): string[] {
+  const disks = [...volumes.map(diskOf), ...attachments.map(({ disk }) => disk)];
+  const all = [...volumes, ...disks.flatMap((disk) => volumesOfDisk(inventory, disk?.id))];
+  return unique(all.flatMap(({ spec }) => spec.claimRef?.namespace ?? []));
+}
+
+/** What a bare word from an alert names: a disk's handle, or else a PV or an attachment. */
+export function findByWord(inventory: Inventory, word: string): Reference | undefined {
+  const isDisk = (disk: Attachment['disk']): boolean =>
+    disk !== undefined && [disk.handle, disk.id, disk.inTree?.id].includes(word);
+  const { all } = attachmentsOf(inventory);
+  const attachment = all.find(({ disk }) => isDisk(disk));
+  const found =
+    inventory.volumes.items.find((volume) => isDisk(diskOf(volume))) ??
+    attachment?.object ??
+    ifPresent(attachment?.node) ??
+    ifPresent(inventory.volumes.get(word)) ??
+    ifPresent(inventory.volumeAttachments.get(word));
+  return found && referenceTo(found);
+}

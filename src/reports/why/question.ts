@@ -1,0 +1,56 @@
+import { diagnosisQuestion } from '../../findings/diagnose.ts';
+import type { Scope } from '../../inventory/collection.ts';
+import type { Inventory } from '../../inventory/inventory.ts';
+import { inNamespaces, type Need, type Question } from '../../inventory/needs.ts';
+import type { Reference } from '../../inventory/reference.ts';
+import { currentError, isAttached, isDetaching } from '../../rules/attaching.ts';
+import { isScheduled, schedulingRefusal } from '../../rules/pods.ts';
+import { focusOn, namespacesOf } from './focus.ts';
+
+const NARROW_KINDS = ['Pod', 'PersistentVolumeClaim', 'PersistentVolume', 'VolumeAttachment'];
+
+/** What `scan` reads, but only the pods and Events that can change the answer about the subject. */
+export function whyQuestion(subjectIn: (known: Inventory) => Reference | undefined): Question {
+  return (known: Inventory): Need[] => {
+    const subject = subjectIn(known);
+    const scopes = subject ? podScopes(known, subject) : [];
+    if (!scopes) return [...diagnosisQuestion(known)];
+    const isNear = ({ namespace }: Scope): boolean =>
+      namespace === 'default' || scopes.some((scope) => scope.namespace === namespace);
+    return diagnosisQuestion(known).map((need) => {
+      if (need.kind === 'pods') return { ...need, scopes };
+      return need.kind === 'events' || need.kind === 'volumeSnapshots'
+        ? { ...need, scopes: need.scopes?.filter(isNear) }
+        : need;
+    });
+  };
+}
+
+/** Undefined when every pod is needed. */
+function podScopes(inventory: Inventory, subject: Reference): Scope[] | undefined {
+  if (!NARROW_KINDS.includes(subject.kind)) return undefined;
+  const focus = focusOn(inventory, subject);
+  // A silent driver's finding, or a full cluster's, spans any number of nodes.
+  const isUnanswered = focus.attachments.some(
+    (each) => !currentError(each) && (isDetaching(each) || !isAttached(each)),
+  );
+  const isCrowdedOut = focus.pods.some((pod) =>
+    schedulingRefusal(pod)?.includes('max volume count'),
+  );
+  // With no claim to go by, the pod that uses it could be anywhere.
+  const isUnclaimed = focus.attachments.some(
+    ({ volume }) => typeof volume !== 'object' || !volume.spec.claimRef,
+  );
+  if (isUnanswered || isCrowdedOut || isUnclaimed) return undefined;
+
+  const nodes = [
+    ...focus.attachments.map(({ nodeName }) => nodeName),
+    ...focus.pods.filter(isScheduled).map(({ spec }) => spec.nodeName),
+  ];
+  return [
+    ...inNamespaces([subject.namespace ?? [], ...namespacesOf(inventory, focus)].flat()),
+    ...[...new Set(nodes)].map((node) => ({ node })),
+    // A node's finding includes whoever waits for any of its volumes.
+    ...(nodes.length > 0 ? [{ pending: true }] : []),
+  ];
+}

@@ -1,0 +1,147 @@
+import { ifPresent, isPresent } from '../../inventory/collection.ts';
+import { eventsAbout } from '../../inventory/events.ts';
+import type { Inventory } from '../../inventory/inventory.ts';
+import { isForeignEphemeral, type Mount, mountsOfPod } from '../../inventory/mounts.ts';
+import { isTerminating, type KubernetesObject } from '../../inventory/objects/metadata.ts';
+import type { Pod } from '../../inventory/objects/pod.ts';
+import type { Claim } from '../../inventory/objects/storage.ts';
+import { describe, type Reference, resolve } from '../../inventory/reference.ts';
+import { isReady } from '../../rules/nodes.ts';
+import {
+  hasRunningContainers,
+  isFinished,
+  isScheduled,
+  isWaiting,
+  schedulingRefusal,
+} from '../../rules/pods.ts';
+import { sentences } from '../../text/grammar.ts';
+
+export interface Summary {
+  /**
+   * `waiting`: on storage, with no fault found. `not-storage`: stuck on something else.
+   * `unknown`: not enough could be read.
+   */
+  readonly status: 'healthy' | 'fault' | 'in-progress' | 'waiting' | 'not-storage' | 'unknown';
+  readonly summary: string;
+}
+
+const waiting = (summary: string): Summary => ({ status: 'waiting', summary });
+const notStorage = (cause: string): Summary => ({
+  status: 'not-storage',
+  summary: `This is not a storage problem. ${cause}`,
+});
+
+export function summaryWithoutFindings(inventory: Inventory, subject: Reference): Summary {
+  const pod =
+    subject.kind === 'Pod'
+      ? ifPresent(inventory.pods.get(subject.name, subject.namespace))
+      : undefined;
+  const claim =
+    subject.kind === 'PersistentVolumeClaim'
+      ? ifPresent(inventory.claims.get(subject.name, subject.namespace))
+      : undefined;
+  const node = subject.kind === 'Node' ? ifPresent(inventory.nodes.get(subject.name)) : undefined;
+  const object = ifPresent(resolve(inventory, subject));
+  const healthy: Summary = {
+    status: 'healthy',
+    summary: `No storage fault affects ${describe(subject)}.`,
+  };
+  if (pod) return podSummary(inventory, pod) ?? healthy;
+  if (claim?.status.phase === 'Pending') return waiting(unboundClaim(inventory, claim));
+  if (node && !isReady(node))
+    return notStorage('The node is not Ready, but holds no volume that another node cannot have.');
+  if (object && isTerminating(object))
+    return {
+      ...healthy,
+      status: 'waiting',
+      summary: `${healthy.summary} It is still Terminating.`,
+    };
+  return healthy;
+}
+
+function lastWarning(inventory: Inventory, object: KubernetesObject): string | undefined {
+  const event = eventsAbout(inventory, object).findLast(({ reason }) => reason !== 'Killing');
+  return event && `Its last warning was: ${event.message}`;
+}
+
+function unboundClaim(inventory: Inventory, claim: Claim): string {
+  const className = claim.spec.storageClassName;
+  const storageClass = className === '' ? undefined : inventory.storageClasses.get(className);
+  return sentences(
+    `${describe(claim)} is not bound to a PV yet.`,
+    storageClass === 'absent' &&
+      `Its class, ${className}, does not exist, so only a matching PV can bind it.`,
+    isPresent(storageClass) &&
+      storageClass.volumeBindingMode === 'WaitForFirstConsumer' &&
+      'Its class provisions only once a pod that uses it has a node.',
+    lastWarning(inventory, claim),
+  );
+}
+
+/** Why the mount's claim keeps its pod from starting. */
+function claimTrouble(
+  inventory: Inventory,
+  mount: Mount,
+  refusal: string | undefined,
+): string | undefined {
+  const { claim, claimName } = mount;
+  if (claim === 'absent') return `It waits for pvc/${claimName}, which does not exist.`;
+  if (!isPresent(claim)) return undefined;
+  if (isForeignEphemeral(mount))
+    return `Its ephemeral volume needs the name ${claimName}, but another pod's claim has it.`;
+  if (isTerminating(claim)) return `${describe(claim)} is being deleted, so no new pod can use it.`;
+  // A claim that waits for its first consumer is unbound because the pod is stuck, not the reverse.
+  const isBlamed = refusal === undefined || isAboutStorage(refusal);
+  return claim.status.phase === 'Pending' && isBlamed ? unboundClaim(inventory, claim) : undefined;
+}
+
+function isAboutStorage(refusal: string): boolean {
+  return /volume|storage/i.test(refusal.replace(/ephemeral-storage/g, ''));
+}
+
+function podSummary(inventory: Inventory, pod: Pod): Summary | undefined {
+  if (isFinished(pod) && !isTerminating(pod)) return undefined;
+  const node = inventory.nodes.get(pod.spec.nodeName);
+  if (isScheduled(pod) && (node === 'absent' || (isPresent(node) && !isReady(node)))) {
+    return notStorage(
+      `Its node, ${pod.spec.nodeName}, ${node === 'absent' ? 'no longer exists' : 'is not Ready'}.`,
+    );
+  }
+  if (isTerminating(pod)) {
+    const { finalizers } = pod.metadata;
+    return finalizers.length > 0
+      ? notStorage(`It is Terminating, and has the finalizer ${finalizers.join(', ')}.`)
+      : {
+          status: 'in-progress',
+          summary: 'It is Terminating, and goes when its kubelet has stopped it.',
+        };
+  }
+  const { initContainerStatuses, containerStatuses } = pod.status;
+  const reasons = [...initContainerStatuses, ...containerStatuses].flatMap(
+    ({ state }) => state.waiting?.reason || [],
+  );
+  const reason = reasons.find((each) => !['ContainerCreating', 'PodInitializing'].includes(each));
+  if (reason) return notStorage(`A container is waiting with ${reason}.`);
+  if (pod.status.phase === 'Pending' && hasRunningContainers(pod))
+    return notStorage('Its init containers are still running.');
+  return isWaiting(pod) ? waitingPodSummary(inventory, pod) : undefined;
+}
+
+function waitingPodSummary(inventory: Inventory, pod: Pod): Summary {
+  const refusal = schedulingRefusal(pod);
+  const said = refusal && `The scheduler says: ${refusal}`;
+  const troubles = mountsOfPod(inventory, pod).flatMap(
+    (mount) => claimTrouble(inventory, mount, refusal) ?? [],
+  );
+  if (troubles.length > 0 || (refusal && isAboutStorage(refusal)))
+    return waiting(sentences(...troubles, said));
+  if (!isScheduled(pod)) return notStorage(said || 'No scheduler has given it a node yet.');
+  if (pod.spec.volumes.length === 0)
+    return notStorage('It has not started, and uses no persistent volume.');
+  return waiting(
+    sentences(
+      'It has not started, but no attach fault was found.',
+      lastWarning(inventory, pod) ?? "The cause may be in its kubelet's log.",
+    ),
+  );
+}

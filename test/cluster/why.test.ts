@@ -1,0 +1,131 @@
+import { expect } from 'vitest';
+import { clusterTests } from '../lab/fixtures.ts';
+import { stageIncident } from '../lab/incident.ts';
+import * as build from '../lab/objects.ts';
+import { Scene, until } from '../lab/scene.ts';
+
+const test = clusterTests();
+const steady = (text) => text.replace(/for (\d+m)?\d+[sm]\b/g, 'for 9s');
+
+test('explains an incident from whatever the alert named', async ({
+  cluster,
+  shell,
+  onTestFinished,
+}) => {
+  onTestFinished((await stageIncident(cluster)).stop);
+  const why = (...words) => shell.doctor(['why', ...words, '--min-age=0s']);
+  const codes = async (...words) =>
+    (await why(...words, '-o', 'json')).json().findings.map(({ code }) => code);
+
+  const stuckPod = await why('pod/orders-6f7d-w8n4q', '-n', 'shop');
+  expect(stuckPod.code).toBe(2);
+  expect(steady(stuckPod.stdout)).toMatchInlineSnapshot();
+
+  const attachment = build.attachmentName('vol-0a41d9c6', 'worker-2', 'ebs.csi.aws.com');
+  for (const words of [
+    ['pvc', 'orders', '-n', 'shop'],
+    ['pvc/orders', '-A'],
+    ['pv/pv-orders'],
+    [`va/${attachment}`],
+    ['node/worker-2'],
+    ['ns/shop'],
+    ['vol-0a41d9c6'],
+    ['pv-orders'],
+  ]) {
+    expect(await codes(...words), words.join(' ')).toEqual(['NodeDownHoldsVolume']);
+  }
+  expect(await codes('namespace/metrics')).toEqual(['ClaimHeldByPod', 'AttachFailed']);
+  expect((await why('pvc/tsdb', '-n', 'metrics', '-o', 'json')).json()).toMatchObject({
+    dataAtRisk: true,
+    chain: { faults: ['ClaimHeldByPod'] },
+  });
+
+  const ticket = (await why('pod/loki-0', '-n', 'metrics', '-o', 'wide')).stdout;
+  for (const fact of [
+    'handle: vol-0d92c4e8',
+    'current node ID: i-worker-1',
+    `Kubernetes v1.${cluster.minor}`,
+    'Z  pvc/loki (metrics) created',
+  ]) {
+    expect(ticket).toContain(fact);
+  }
+
+  const healthy = await why('pod/search-0', '-n', 'shop');
+  expect(healthy.code).toBe(0);
+  expect(steady(healthy.stdout)).toMatchInlineSnapshot();
+
+  const young = await shell.doctor([
+    'why',
+    'pvc/tsdb',
+    '-n',
+    'metrics',
+    '--min-age=1h',
+    '-o',
+    'json',
+  ]);
+  expect(young.json()).toMatchObject({ status: 'in-progress', dataAtRisk: true, findings: [] });
+
+  await cluster.api.delete(build.node('worker-2'));
+  await expect.poll(() => codes('node/worker-2')).toEqual(['AttachmentNodeGone']);
+});
+
+test('says when a pod is stuck on something else, or on a claim with no fault', async ({
+  cluster,
+  shell,
+}) => {
+  const scene = await Scene.open(cluster.api, 'default');
+  await scene.node('worker');
+  await cluster.startScheduler();
+  await cluster.api.create(build.storageClass('lazy'));
+  await cluster.api.create(
+    build.claim('lazy', { volumeName: null, spec: { storageClassName: 'lazy' } }),
+  );
+  await scene.pod('image', 'worker', [], { state: { waiting: { reason: 'ImagePullBackOff' } } });
+  const refused = [
+    await scene.pod('typo', undefined, ['dtaa']),
+    await scene.pod('picky', undefined, ['lazy'], { spec: { nodeSelector: { gpu: 'yes' } } }),
+  ];
+  for (const pod of refused)
+    await until('the refusal', async () => (await cluster.api.get(pod)).status.conditions);
+  const answer = async (name) => (await shell.doctor(['why', name, '-o', 'json'])).json();
+
+  expect(await answer('pod/image')).toMatchObject({
+    status: 'not-storage',
+    summary: 'This is not a storage problem. A container is waiting with ImagePullBackOff.',
+  });
+  expect(await answer('pod/picky')).toMatchObject({
+    status: 'not-storage',
+    summary: expect.stringContaining("didn't match"),
+  });
+  expect(await answer('pod/typo')).toMatchObject({
+    status: 'waiting',
+    summary: expect.stringContaining('pvc/dtaa, which does not exist'),
+  });
+  expect(await answer('pvc/lazy')).toMatchObject({
+    status: 'waiting',
+    summary: expect.stringContaining('only once a pod'),
+  });
+});
+
+test('a name that is not found is an error, and one that cannot be read is never "not found"', async ({
+  shell,
+}) => {
+  expect(await shell.doctor(['why', 'pod/nope'])).toMatchObject({
+    code: 1,
+    stderr: 'error: cannot find pod/nope (default)\n',
+  });
+  expect(await shell.doctor(['why', 'vol/ume'])).toMatchObject({
+    code: 1,
+    stderr: 'error: cannot find a disk, PV or attachment named "vol/ume"\n',
+  });
+  expect(await shell.doctor(['why', 'pv/nope', '--ignore-not-found'])).toMatchObject({
+    code: 0,
+    stdout: '',
+  });
+  expect(
+    await shell.doctor(['why', 'pv/nope', '--ignore-not-found', '--as', 'nobody']),
+  ).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('cannot find pv/nope in what could be read'),
+  });
+});
