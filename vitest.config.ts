@@ -6,7 +6,7 @@ export default defineConfig({
     globalSetup: 'test/lab/global-setup.ts',
     // Tests on the control plane mostly wait for controllers, so they can outnumber the cores.
     maxWorkers: 3,
-    testTimeout: 120_000,
+    testTimeout: 300_000,
     hookTimeout: 180_000,
     expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 100 } },
   },

@@ -5,7 +5,6 @@ import * as build from '../lab/objects.ts';
 import { Scene, until } from '../lab/scene.ts';
 
 const test = clusterTests();
-const steady = (text) => text.replace(/for (\d+m)?\d+[sm]\b/g, 'for 9s');
 
 test('explains an incident from whatever the alert named', async ({
   cluster,
@@ -17,9 +16,45 @@ test('explains an incident from whatever the alert named', async ({
   const codes = async (...words) =>
     (await why(...words, '-o', 'json')).json().findings.map(({ code }) => code);
 
+  // With every time pinned, ages and so line breaks are the same on each run.
+  const input = (await shell.doctor(['snapshot', '-'])).stdout
+    .replace(/"\d{4}-[\dT:-]+Z"/g, '"2027-01-01T00:00:00Z"')
+    .replace('00:00:00Z', '00:09:00Z');
+  const steadily = async (pod) =>
+    (await shell.doctor(['why', pod, '--from', '-'], { input })).stdout;
+
   const stuckPod = await why('pod/orders-6f7d-w8n4q', '-n', 'shop');
   expect(stuckPod.code).toBe(2);
-  expect(steady(stuckPod.stdout)).toMatchInlineSnapshot();
+  expect(await steadily('pod/orders-6f7d-w8n4q')).toMatchInlineSnapshot(`
+    "pod/orders-6f7d-w8n4q (shop): Pending on worker-3
+    └─ pvc/orders (shop): Bound
+       └─ pv/pv-orders: Bound, ReadWriteOnce, Delete
+          ├─ no attachment on worker-3
+          │  └─ node/worker-3: Ready
+          └─ attachment on worker-2: Attached for 9m, in use
+             ├─ node/worker-2: NotReady for 9m  <-- NodeDownHoldsVolume
+             └─ pod/orders-6f7d-k2x9p (shop): Terminating for 9m30s on worker-2
+
+    Holder: worker-2 has held pv/pv-orders for 9m, for pod/orders-6f7d-k2x9p (shop).
+    Data:   No sign that it is at risk now.
+
+    error: NodeDownHoldsVolume for 9m on node/worker-2
+      worker-2 is not reporting and still holds pv/pv-orders. 1 pod on another node
+      cannot start.
+      Affects:  pod/orders-6f7d-k2x9p (shop), pod/orders-6f7d-w8n4q (shop),
+                pvc/orders (shop) and pv/pv-orders
+      Outlook:  Unless the node comes back it stays attached: a pod there cannot
+                finish terminating, so the six-minute force-detach timer never
+                starts.
+      Avoid:    Do not force-delete its pods or delete the Node while the machine
+                may be running: neither stops it writing.
+      1. Confirm outside Kubernetes that the machine behind worker-2 is powered off.
+         If it is only cut off, it may still be writing: bring it back or power it
+         off.
+      2. Free its volumes. This shows its plan and asks first.
+           kubectl volume-doctor recover-node worker-2 --context lab
+    "
+  `);
 
   const attachment = build.attachmentName('vol-0a41d9c6', 'worker-2', 'ebs.csi.aws.com');
   for (const words of [
@@ -52,7 +87,16 @@ test('explains an incident from whatever the alert named', async ({
 
   const healthy = await why('pod/search-0', '-n', 'shop');
   expect(healthy.code).toBe(0);
-  expect(steady(healthy.stdout)).toMatchInlineSnapshot();
+  expect(await steadily('pod/search-0')).toMatchInlineSnapshot(`
+    "pod/search-0 (shop): Running on worker-1
+    └─ pvc/search-0 (shop): Bound
+       └─ pv/pv-search-0: Bound, ReadWriteOnce, Retain
+          └─ attachment on worker-1: Attached for 9m, in use
+             └─ node/worker-1: Ready
+
+    No storage fault affects pod/search-0 (shop).
+    "
+  `);
 
   const young = await shell.doctor([
     'why',
