@@ -1,0 +1,87 @@
+import { mkdir, mkdtemp } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { messageOf, UserError } from '../errors.ts';
+import type { Host } from '../host.ts';
+import { identityOf } from '../inventory/reference.ts';
+import { API_VERSION } from '../inventory/snapshot.ts';
+import type { Item } from '../plans/plan.ts';
+import { claimRestoreManifest, volumeRestoreManifest } from '../plans/restore.ts';
+import { describeWrite } from '../plans/writes.ts';
+import type { ApiClient } from '../sources/api/client.ts';
+import { writeWhole } from '../sources/files/write-whole.ts';
+import { formatTime } from '../text/duration.ts';
+import { readObject, type Stored } from './objects.ts';
+import { inPool } from './pool.ts';
+
+/** Fields may be added to a record. Any other change needs a new version. */
+const FORMAT_VERSION = 1;
+/** With the rest of a file's name, and its name while partial, this stays within 255 bytes. */
+const LONGEST_STEM = 160;
+
+export function defaultBackupFolder({ env }: Host): string {
+  const state = env.XDG_STATE_HOME || join(env.HOME || homedir(), '.local', 'state');
+  return join(state, 'kubectl-volume-doctor', 'backups');
+}
+
+function restoreFile({ object, raw }: Stored): [name: string, content: object][] {
+  const { name, namespace, uid } = object.metadata;
+  const file = (...parts: string[]): string => {
+    const stem = parts.map(encodeURIComponent).join('_');
+    return `restore-${stem.length > LONGEST_STEM ? `${stem.slice(0, LONGEST_STEM)}_${encodeURIComponent(uid)}` : stem}.json`;
+  };
+  if (object.kind === 'PersistentVolume') return [[file('pv', name), volumeRestoreManifest(raw)]];
+  return object.kind === 'PersistentVolumeClaim'
+    ? [[file('pvc', namespace, name), claimRestoreManifest(raw)]]
+    : [];
+}
+
+/** Saves what the items change or rely on in a new private folder, and returns its path. */
+export async function backUp(
+  client: ApiClient,
+  parent: string,
+  command: string,
+  items: readonly Item[],
+): Promise<string> {
+  const wanted = new Map(
+    items
+      .flatMap(({ witnesses }) => witnesses)
+      .filter(({ seen }) => seen && seen.kind !== 'Lease')
+      .map(({ reference }) => [identityOf(reference), reference]),
+  );
+  const found = new Map<string, Stored | undefined>();
+  await inPool([...wanted], async ([identity, reference]) => {
+    found.set(identity, await readObject(client, reference));
+    return true;
+  });
+  const stored = [...wanted.keys()].flatMap((identity) => found.get(identity) ?? []);
+
+  const time = formatTime(client.now());
+  // kubectl would unpack a field named `items`, and an untouched Delete PV destroys its disk.
+  const record = {
+    apiVersion: API_VERSION,
+    kind: 'RepairBackup',
+    formatVersion: FORMAT_VERSION,
+    time,
+    context: client.target.context ?? null,
+    server: client.target.server,
+    command,
+    writes: items.flatMap(({ writes }) => writes.map((write) => describeWrite(write).planned)),
+    objects: stored.map(({ raw }) => raw),
+  };
+  try {
+    await mkdir(parent, { recursive: true, mode: 0o700 });
+    const folder = await mkdtemp(join(resolve(parent), `${time.replace(/[-:]/g, '')}-${command}-`));
+    const files = [['record.json', record] as const, ...stored.flatMap(restoreFile)];
+    await inPool(files, async ([name, content]) => {
+      await writeWhole(join(folder, name), [`${JSON.stringify(content, null, 2)}\n`]);
+      return true;
+    });
+    return folder;
+  } catch (error) {
+    throw new UserError(
+      `cannot save the backup: ${messageOf(error)}`,
+      'Nothing was changed. Choose another folder with --backup-dir.',
+    );
+  }
+}

@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UserError } from '../errors.ts';
+import type { Attachment } from '../inventory/attachments.ts';
+import { ifPresent } from '../inventory/collection.ts';
+import { groupBy } from '../inventory/index-by.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { uncheckedFor } from '../inventory/needs.ts';
+import type { Node } from '../inventory/objects/node.ts';
+import { attachmentJoinNeeds } from '../plans/evidence.ts';
+import { isListedOn, lingeringOf, lingeringQuestion, needsPerson } from '../plans/lingering.ts';
+import type { Progress } from '../plans/progress.ts';
+import { isReady } from '../rules/nodes.ts';
+import type { ApiClient } from '../sources/api/client.ts';
+import { formatAge, SECOND } from '../text/duration.ts';
+import { count } from '../text/grammar.ts';
+import { readObject } from './objects.ts';
+import type { Workbench } from './workbench.ts';
+
+const FIRST_PAUSE_MS = 200;
+const LONGEST_PAUSE_MS = 2 * SECOND;
+
+/** `turned`: it was attached again, or its node came back, so waiting on would mislead. */
+type State = 'gone' | 'attached' | 'turned';
+
+async function statesOn(
+  client: ApiClient,
+  name: string,
+  attachments: readonly Attachment[],
+): Promise<(readonly [Attachment, State])[]> {
+  const node = (await readObject(client, { kind: 'Node', name }))?.object as Node | undefined;
+  const stateOf = async (attachment: Attachment): Promise<State> => {
+    const { object } = attachment;
+    const before = ifPresent(attachment.node);
+    const current = object && (await readObject(client, object))?.object;
+    if (!current && !isListedOn(node, attachment)) return 'gone';
+    const cameBack = node && before && isReady(node) && !isReady(before);
+    const isNew = current && current.metadata.uid !== object?.metadata.uid;
+    return cameBack || isNew ? 'turned' : 'attached';
+  };
+  return Promise.all(attachments.map(async (each) => [each, await stateOf(each)] as const));
+}
+
+/** Polls only the objects concerned, and returns the attachments that were not seen to go. */
+async function awaitDetach(
+  { client, showProgress }: Workbench,
+  attachments: readonly Attachment[],
+  timeoutMs: number,
+): Promise<readonly Attachment[]> {
+  const started = performance.now();
+  let left = attachments;
+  for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
+    try {
+      const byNode = [...groupBy(left, ({ nodeName }) => nodeName)];
+      const states = (await Promise.all(byNode.map((each) => statesOn(client, ...each)))).flat();
+      left = states.flatMap(([attachment, state]) => (state === 'gone' ? [] : attachment));
+      if (states.some(([, state]) => state === 'turned')) return left;
+    } catch (error) {
+      // An API server that is away for a moment is no reason to stop following.
+      if (!(error instanceof UserError)) throw error;
+    }
+    const waited = performance.now() - started;
+    if (left.length === 0 || waited >= timeoutMs) return left;
+    showProgress(`Waiting for ${count(left.length, 'volume')} to detach (${formatAge(waited)})`);
+    await sleep(Math.min(pause, timeoutMs - waited));
+  }
+}
+
+/** Waits for what the repairs set in motion, and explains what stays. `planned` is their inventory. */
+export async function follow(
+  workbench: Workbench,
+  planned: Inventory,
+  all: readonly Progress[],
+  timeoutMs: number,
+): Promise<void> {
+  const awaited = all.flatMap(({ item }) => item.awaited);
+  const stuck = awaited.filter((attachment) => needsPerson(planned, attachment));
+  const moving = awaited.filter((attachment) => !stuck.includes(attachment));
+  const left = [...stuck, ...(await awaitDetach(workbench, moving, timeoutMs))];
+  const advisor = left.length > 0 ? await workbench.read(lingeringQuestion(left)) : undefined;
+  const [gap] = advisor ? uncheckedFor(advisor.inventory, attachmentJoinNeeds) : [];
+  if (gap) throw new UserError(`cannot tell whether the volumes have detached: ${gap.reason}`);
+  for (const progress of all) {
+    const own = left.filter((attachment) => progress.item.awaited.includes(attachment));
+    progress.lingering = advisor ? lingeringOf(advisor, own) : [];
+  }
+}

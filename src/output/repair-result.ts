@@ -1,0 +1,111 @@
+import { describe, describeAll, referenceTo } from '../inventory/reference.ts';
+import { diskOf } from '../inventory/volumes.ts';
+import { diskName } from '../plans/attachment-steps.ts';
+import type { Objection } from '../plans/guards.ts';
+import { type Ending, outcomeOf, type Progress, refusalsOf } from '../plans/progress.ts';
+import { describeWrite } from '../plans/writes.ts';
+import { printable } from '../text/printable.ts';
+import type { Step } from '../text/step.ts';
+import { bounded, paragraph, spaced, stepLines } from './prose.ts';
+import { type Cluster, refusalBlocks } from './repair-plan.ts';
+import type { Style } from './style.ts';
+
+export interface Run extends Cluster {
+  readonly dryRun: 'none' | 'client' | 'server';
+  readonly ending: Ending;
+  readonly all: readonly Progress[];
+  readonly backup: string | undefined;
+}
+
+/** What follows a repair that went through. */
+function stepsAfter({ item, finished }: Progress, { ending }: Run): readonly Step[] {
+  return item.target && finished && ending === 'ran' ? item.nextSteps : [];
+}
+
+export function repairBody(run: Run): object {
+  const risk = ({ guard, override, message }: Objection): object => ({ guard, override, message });
+  const items = run.all.map((progress) => {
+    const { item, sent, error, lingering = [] } = progress;
+    return {
+      object: item.object,
+      outcome: outcomeOf(progress, run.ending),
+      writes: item.writes.map((write) => ({
+        action: write.action,
+        object: referenceTo(write.object),
+        finalizers: write.action === 'remove-finalizer' ? write.finalizers : undefined,
+        description: describeWrite(write).planned,
+        written: sent.has(write) && sent.get(write),
+      })),
+      refusals: refusalsOf(progress).map((each) => ({ ...risk(each), nextSteps: each.nextSteps })),
+      overridden: item.objections.filter(({ lifted }) => lifted).map(risk),
+      data: item.fates.map(({ volume, outcome, explanation }) => ({
+        volume: volume?.metadata.name ?? null,
+        handle: (volume && diskOf(volume)?.handle) ?? null,
+        fate: outcome,
+        message: explanation,
+      })),
+      affected: item.affected,
+      notes: item.notes,
+      remaining: lingering,
+      nextSteps: item.target ? stepsAfter(progress, run) : item.nextSteps,
+      error: error?.message ?? null,
+      backup: (item.writes.length > 0 && run.backup) || null,
+    };
+  });
+  return { context: run.context ?? null, server: run.server, dryRun: run.dryRun, items };
+}
+
+function progressLines(progress: Progress, { ending, dryRun }: Run): string[] {
+  const { item, sent, finished, lingering } = progress;
+  const name = describe(item.object);
+  if (ending === 'dry-run') {
+    const suffix = dryRun === 'server' ? '(server dry run)' : '(dry run)';
+    return item.writes.map((write) => `${describeWrite(write).done} ${suffix}`);
+  }
+  const written = [...sent].map(([write, arrived]) =>
+    arrived
+      ? describeWrite(write).done
+      : `It is not known whether this arrived: ${describeWrite(write).planned}`,
+  );
+  const needless = finished && item.writes.length > 0 && sent.size === 0;
+  const detached = lingering?.length === 0 ? item.awaited : [];
+  return [
+    ...written,
+    ...(needless ? [`${name} no longer needed the repair`] : []),
+    ...detached.map((each) => `${diskName(each)} is no longer attached to ${each.nodeName}`),
+  ];
+}
+
+export function resultLines(style: Style, run: Run): string[] {
+  const { all, ending } = run;
+  const wroteAny = all.some(({ sent }) => sent.size > 0);
+  const undone = all.filter(({ finished }) => !finished).map(({ item }) => item.object);
+  const lines = all.flatMap((progress) => progressLines(progress, run)).map(printable);
+  const closing = (): string => {
+    if (all.length === 0) return 'No such object is Terminating. Nothing was written.';
+    if (!wroteAny) return ending === 'dry-run' && lines.length > 0 ? '' : 'Nothing was written.';
+    return undone.length > 0 ? `Stopped before finishing ${describeAll(undone)}.` : '';
+  };
+  const surprises = all.flatMap(({ item: { object }, refusals }) =>
+    refusals.map((refusal) => ({ object, refusal })),
+  );
+  const next = bounded(
+    style,
+    all.flatMap((progress) => stepsAfter(progress, run)),
+    (step) => stepLines(style, [step]),
+  ).flat();
+  return spaced([
+    lines,
+    ...refusalBlocks(style, surprises),
+    ...bounded(
+      style,
+      all.flatMap(({ lingering = [] }) => lingering),
+      ({ message, nextSteps }) => [
+        ...paragraph(style, message, { tone: 'caution' }),
+        ...stepLines(style, nextSteps),
+      ],
+    ),
+    paragraph(style, closing()),
+    next.length > 0 ? ['Next:', ...next] : [],
+  ]);
+}

@@ -1,0 +1,84 @@
+import { podRemovalSteps } from '../findings/pod-steps.ts';
+import {
+  type Advisor,
+  driverControllerStep,
+  recoverNodeSteps,
+  repairStep,
+} from '../findings/steps.ts';
+import { type Attachment, hasObject } from '../inventory/attachments.ts';
+import { isPresent } from '../inventory/collection.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import { describe } from '../inventory/reference.ts';
+import { currentError, isDetaching, usersOf } from '../rules/attaching.ts';
+import { classifyError } from '../rules/driver-errors.ts';
+import { honoursOutOfService, isOutOfService, isReady } from '../rules/nodes.ts';
+import { isWaiting } from '../rules/pods.ts';
+import type { Step } from '../text/step.ts';
+
+/** `disk vol-1`, or the best name that there is. */
+export function diskName({ disk, object }: Attachment): string {
+  const volumeName = object?.spec.source.persistentVolumeName;
+  if (disk) return `disk ${disk.handle}`;
+  return volumeName ? `the disk of pv/${volumeName}` : 'the disk';
+}
+
+/** How to stop these pods from wanting the attachment. */
+export function releaseSteps(
+  advisor: Advisor,
+  { node, nodeName }: Attachment,
+  pods: readonly Pod[],
+): Step[] {
+  const wouldReturn =
+    isPresent(node) && isReady(node) && !node.spec.unschedulable && pods.some(isWaiting);
+  const cordon = {
+    description: `Cordon ${nodeName}, so that the pod's replacement goes elsewhere. Uncordon it afterwards.`,
+    command: advisor.commands.kubectl('cordon', nodeName),
+  };
+  return [...(wouldReturn ? [cordon] : []), ...podRemovalSteps(advisor, pods)];
+}
+
+/** How to get an attachment to go, from wherever it has got to. */
+export function detachSteps(advisor: Advisor, attachment: Attachment): Step[] {
+  if (hasObject(attachment) && isDetaching(attachment)) {
+    const { object, driver, nodeName, volume } = attachment;
+    const advice = classifyError(currentError(attachment)?.message ?? '')?.advice;
+    const mend =
+      volume === 'absent'
+        ? [
+            {
+              description: `Restore pv/${object.spec.source.persistentVolumeName} with the Retain policy, if you have its manifest. The driver then detaches by itself.`,
+            },
+          ]
+        : [
+            ...(advice ? [{ description: advice }] : []),
+            driverControllerStep(advisor, driver, 'csi-attacher'),
+          ];
+    const skip = `If the driver cannot finish, detach ${diskName(attachment)} from ${nodeName} in the backend yourself, then let the attachment go.`;
+    return [...mend, repairStep(advisor, 'remove-finalizer', object, skip)];
+  }
+  const { holding } = usersOf(advisor.inventory, attachment);
+  if (holding.length > 0) return releaseSteps(advisor, attachment, holding);
+  if (!hasObject(attachment)) return statusEntrySteps(advisor, attachment);
+  const { object } = attachment;
+  return [repairStep(advisor, 'remove-attachment', object, `Detach ${describe(object)}.`)];
+}
+
+/** The Node's status is the controller's to write, so there is no object to repair. */
+function statusEntrySteps(advisor: Advisor, attachment: Attachment): Step[] {
+  const { inventory, commands } = advisor;
+  const { node, nodeName, inUse } = attachment;
+  const isDown = isPresent(node) && !isReady(node);
+  if (isDown && honoursOutOfService(inventory) && !isOutOfService(inventory, node))
+    return recoverNodeSteps(advisor, nodeName);
+  if (inUse && !isDown)
+    return [
+      { description: `Unmount ${diskName(attachment)} on ${nodeName}, or reboot that node.` },
+    ];
+  return [
+    {
+      description:
+        'Check that the attach/detach controller is running, and whether it force-detaches.',
+      command: commands.doctor('controller'),
+    },
+  ];
+}

@@ -1,0 +1,233 @@
+import { attachmentsOf } from '../inventory/attachments.ts';
+import { isPresent } from '../inventory/collection.ts';
+import { groupBy } from '../inventory/index-by.ts';
+import { derived, type Inventory } from '../inventory/inventory.ts';
+import { isTerminating } from '../inventory/objects/metadata.ts';
+import type { Node } from '../inventory/objects/node.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
+import { describeAll, identityOf, typedName } from '../inventory/reference.ts';
+import { claimOf, diskOf } from '../inventory/volumes.ts';
+import { type Fate, fateOf, reclaimErases, volumesSharingDisk } from '../rules/data-fate.ts';
+import { isReady } from '../rules/nodes.ts';
+import { type Effect, type Stake, stakesOf } from '../rules/stakes.ts';
+import { agree, sentences } from '../text/grammar.ts';
+import type { Step } from '../text/step.ts';
+import { type Guard, isRefusal, type Objection, type Override, objectionsOf } from './guards.ts';
+import type { Item, Planner } from './plan.ts';
+import { type Witness, witnessOf } from './witnesses.ts';
+import type { Write } from './writes.ts';
+
+interface DataCase extends Planner {
+  readonly volume: PersistentVolume;
+  /** With the PV's reclaim policy as it is. */
+  readonly fate: Fate;
+  /** With the PV set to Retain, where the flags ask for that. */
+  readonly finalFate: Fate;
+  /** Nodes that still have the disk, and that the repair does not take it from. */
+  readonly holders: readonly string[];
+  /** `--all` leaks only a PV that has nothing left but its stale protection. */
+  readonly mustBeNamed: boolean;
+}
+
+const isShared = ({ inventory, volume }: DataCase): boolean =>
+  volumesSharingDisk(inventory, volume).length > 0;
+
+const onlyRetain = ({ consent }: DataCase): Override => ({
+  flags: '--retain',
+  given: consent.retain === true,
+  advice: 'To keep the disk, add --retain, which sets the PV to Retain first.',
+});
+
+const DATA_GUARDS: readonly Guard<DataCase>[] = [
+  {
+    id: 'data-destroyed',
+    test: (it) =>
+      it.fate.outcome === 'destroyed' && !isShared(it) && !isHeld(it) && it.fate.explanation,
+    override: ({ consent }) => ({
+      flags: '--retain or --delete-data',
+      given: Boolean(consent.retain || consent.deleteData),
+      advice:
+        'Decide whether the data is still needed. To keep it, add --retain, which sets the PV to Retain first. To have it deleted for good, add --delete-data.',
+    }),
+  },
+  {
+    id: 'shared-disk-destroyed',
+    test: (it) => it.fate.outcome === 'destroyed' && isShared(it) && it.fate.explanation,
+    override: onlyRetain,
+  },
+  {
+    id: 'mounted-disk-destroyed',
+    test: (it) =>
+      it.fate.outcome === 'destroyed' &&
+      !isShared(it) &&
+      isHeld(it) &&
+      sentences(
+        it.fate.explanation,
+        `${describeAll(it.holders.map((name) => ({ kind: 'Node', name })))} still ${agree(it.holders, 'has', 'have')} it attached or mounted.`,
+      ),
+    override: onlyRetain,
+    steps: ({ commands, holders }) =>
+      holders.map((name) => ({
+        description: `To have the data deleted, first let ${name} unmount and detach the disk.`,
+        command: commands.doctor('attachments', '--node', name),
+      })),
+  },
+  {
+    id: 'volume-leaked',
+    test: ({ fate, finalFate }) => {
+      if (isLeak(fate)) return fate.explanation;
+      return (
+        finalFate.losesVolume &&
+        `${finalFate.explanation} It is Terminating, and without it nothing records the disk.`
+      );
+    },
+    override: ({ consent, mustBeNamed }) => ({
+      flags: '--leak-volume',
+      given: consent.leakVolume === true && !mustBeNamed,
+      advice: sentences(
+        'Look for the disk in the backend. To let its PV go and take charge of the disk yourself, add --leak-volume, which saves the PV first.',
+        mustBeNamed && 'Here that works only on a named object, not with --all.',
+      ),
+    }),
+  },
+];
+
+const isHeld = ({ holders }: DataCase): boolean => holders.length > 0;
+
+function isLeak({ outcome }: Fate): boolean {
+  return outcome === 'leaked' || outcome === 'unverifiable';
+}
+
+const nodesUsing = derived(({ nodes }: Inventory) =>
+  groupBy(
+    nodes.items.flatMap((node: Node) => node.status.volumesInUse.map((id) => ({ id, node }))),
+    ({ id }) => id,
+  ),
+);
+
+/** A named repair stops at a disk that a live node has mounted, and `--all` at any that is attached. */
+function holdersOf(
+  inventory: Inventory,
+  volume: PersistentVolume,
+  { detached = [] }: Effect,
+  inBulk: boolean,
+): string[] {
+  const id = diskOf(volume)?.id ?? '';
+  const names = [
+    ...(nodesUsing(inventory).get(id) ?? [])
+      .filter(({ node }) => inBulk || isReady(node))
+      .map(({ node }) => node.metadata.name),
+    ...(inBulk ? attachmentsOf(inventory).ofDisk(id) : []).map(({ nodeName }) => nodeName),
+  ];
+  return [...new Set(names)].filter((name) => !detached.some(({ nodeName }) => nodeName === name));
+}
+
+export interface DataOptions {
+  /** Set under `--all`: that command, for the refusals that it can lift. */
+  readonly bulkCommand?: string;
+  /** Whether `--all --leak-volume` covers this item. */
+  readonly leaksInBulk?: boolean;
+}
+
+interface Verdict extends Stake {
+  readonly retains: boolean;
+  readonly fate: Fate;
+  readonly finalFate: Fate;
+  readonly objections: readonly Objection[];
+}
+
+/** What the effect does to each volume's data, and which guards that fails. */
+export function judgeData(
+  planner: Planner,
+  item: Item,
+  effect: Effect,
+  { bulkCommand, leaksInBulk }: DataOptions = {},
+): Verdict[] {
+  const { inventory, consent } = planner;
+  const inBulk = bulkCommand !== undefined;
+  return stakesOf(inventory, effect).map(({ volume, change }) => {
+    const fate = fateOf(inventory, volume, change);
+    // The binder can still reclaim a Terminating PV as its claim goes. A leak must keep the data.
+    const securesLeak = consent.leakVolume && isLeak(fate) && volume !== item.target;
+    const retains =
+      reclaimErases(volume) && fate.outcome !== 'kept' && Boolean(consent.retain || securesLeak);
+    const finalFate = retains ? fateOf(inventory, volume, { ...change, retained: true }) : fate;
+    const mustBeNamed = inBulk && !(leaksInBulk && isLeak(fate));
+    const holders = holdersOf(inventory, volume, effect, inBulk);
+    const subject = { ...planner, volume, fate, finalFate, holders, mustBeNamed };
+    const objections = DATA_GUARDS.flatMap((guard) => {
+      const rerun = guard.id === 'volume-leaked' && mustBeNamed ? undefined : bulkCommand;
+      return objectionsOf([guard], subject, rerun ?? item.command, volume.metadata.name);
+    });
+    return { volume, change, retains, fate, finalFate, objections };
+  });
+}
+
+/** Completes an item with its write, the `retain` writes that go before it, and their witnesses. */
+export function withWrite(
+  planner: Planner,
+  item: Item,
+  verdicts: readonly Verdict[],
+  write: Write | undefined,
+): Item {
+  const retained = verdicts.filter(({ retains }) => retains);
+  const retains = retained.map(({ volume }): Write => ({ action: 'retain', object: volume }));
+  const expected = verdicts.flatMap(({ volume, retains }): Witness[] => {
+    const claim = claimOf(planner.inventory, volume);
+    const spec = { ...volume.spec, persistentVolumeReclaimPolicy: 'Retain' };
+    return [
+      witnessOf(retains ? { ...volume, spec } : volume),
+      ...(isPresent(claim) ? [witnessOf(claim)] : []),
+    ];
+  });
+  const witnesses = [
+    ...(item.target ? [witnessOf(item.target)] : []),
+    ...item.witnesses,
+    ...expected,
+  ];
+  return {
+    ...item,
+    writes: [...retains, ...(write ? [write] : [])],
+    fates: verdicts.map(({ finalFate }) => finalFate),
+    witnesses: [...new Map(witnesses.map((each) => [identityOf(each.reference), each])).values()],
+    nextSteps: [...item.nextSteps, ...verdicts.flatMap((each) => afterSteps(planner, each))],
+  };
+}
+
+/** The item with its data guards, and with its write if every guard passes. */
+export function guardedByData(planner: Planner, item: Item, effect: Effect, write: Write): Item {
+  const verdicts = judgeData(planner, item, effect);
+  const objections = [...item.objections, ...verdicts.flatMap((each) => each.objections)];
+  const judged = { ...item, objections };
+  return objections.some(isRefusal) ? judged : withWrite(planner, judged, verdicts, write);
+}
+
+/** The item of a repair whose own write is in effect. `--retain` may still come in time. */
+export function underWay(planner: Planner, item: Item, effect: Effect): Item {
+  const consent = { retain: planner.consent.retain };
+  return withWrite(planner, item, judgeData({ ...planner, consent }, item, effect), undefined);
+}
+
+function afterSteps({ inventory, commands }: Planner, verdict: Verdict): Step[] {
+  const { volume, change, finalFate } = verdict;
+  const name = typedName(volume);
+  const claim = claimOf(inventory, volume);
+  const isReleased = isPresent(claim) && (isTerminating(claim) || change.claimGoes);
+  if (isLeak(finalFate) || (finalFate.outcome === 'kept' && isTerminating(volume))) {
+    if (isPresent(claim) && !isReleased && !finalFate.losesVolume) return [];
+    const handle = diskOf(volume)?.handle;
+    return [
+      {
+        description: `Once ${name} is gone, no PV of that name records ${handle ? `disk ${handle}` : 'its storage'}. Delete it in the backend, or restore the PV from the backup.`,
+      },
+    ];
+  }
+  if (finalFate.outcome !== 'kept' || !isReleased) return [];
+  const unbind = '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}';
+  return [
+    {
+      description: `To use the data again, wait until ${name} is Released, let it take a new claim of the old name, and create that claim.`,
+      command: commands.kubectl('patch', name, '-p', unbind),
+    },
+  ];
+}

@@ -1,0 +1,36 @@
+import type { Attachment } from '../inventory/attachments.ts';
+import { isPresent } from '../inventory/collection.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { inNamespaces, type Need, needAll } from '../inventory/needs.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
+import { isReady } from '../rules/nodes.ts';
+import { volumesBehind } from '../rules/stakes.ts';
+
+/** What it takes to join VolumeAttachments to their disks and nodes. */
+export function attachmentJoinNeeds(): Need[] {
+  return needAll('volumeAttachments', 'volumes', 'nodes');
+}
+
+export function claimsOfVolumesNeed(volumes: readonly PersistentVolume[]): Need {
+  return {
+    kind: 'claims',
+    scopes: inNamespaces(volumes.flatMap(({ spec }) => spec.claimRef?.namespace || [])),
+  };
+}
+
+/** A Lease matters only for a node that is not Ready. */
+export function livenessNeeds(inventory: Inventory, nodeName: string): Need[] {
+  const node = inventory.nodes.get(nodeName);
+  return isPresent(node) && !isReady(node) ? needAll('nodeLeases') : [];
+}
+
+/** The pods that may use the attachment, with their claims. One namespace costs less than a node. */
+export function userNeeds(inventory: Inventory, attachment: Attachment): Need[] {
+  if (!inventory.volumes.complete) return [];
+  const claims = claimsOfVolumesNeed(volumesBehind(inventory, attachment));
+  // A pod in any namespace can name an in-tree disk directly.
+  const isOnlyClaimed = claims.scopes?.length && !attachment.disk?.inTree && attachment.object;
+  return isOnlyClaimed
+    ? [claims, { kind: 'pods', scopes: claims.scopes }]
+    : [{ kind: 'claims' }, { kind: 'pods', scopes: [{ node: attachment.nodeName }] }];
+}

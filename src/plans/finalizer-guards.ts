@@ -1,0 +1,227 @@
+import { podRemovalSteps } from '../findings/pod-steps.ts';
+import { driverControllerStep, repairStep, retainStep } from '../findings/steps.ts';
+import { type Attachment, attachmentFor } from '../inventory/attachments.ts';
+import { ifPresent, isPresent } from '../inventory/collection.ts';
+import { ageOf } from '../inventory/inventory.ts';
+import { isTerminating, type KubernetesObject } from '../inventory/objects/metadata.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import type { Claim } from '../inventory/objects/storage.ts';
+import { commandWords, describe, describeAll, typedName } from '../inventory/reference.ts';
+import { claimOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
+import { usersOf } from '../rules/attaching.ts';
+import { reclaimErases } from '../rules/data-fate.ts';
+import {
+  CLAIM_PROTECTION,
+  CLONE_PROTECTION,
+  SNAPSHOT_PROTECTION,
+} from '../rules/finalizer-names.ts';
+import type { Judgement, StorageObject } from '../rules/finalizers.ts';
+import { isAlive } from '../rules/nodes.ts';
+import { hasRunningContainers } from '../rules/pods.ts';
+import { shellWord } from '../text/commands.ts';
+import { formatAge, SECOND } from '../text/duration.ts';
+import { agree } from '../text/grammar.ts';
+import type { Step } from '../text/step.ts';
+import { detachSteps, diskName, releaseSteps } from './attachment-steps.ts';
+import type { Guard, Override } from './guards.ts';
+import type { Planner } from './plan.ts';
+
+export interface ObjectCase extends Planner {
+  readonly object: StorageObject;
+  readonly minAge: number;
+}
+
+export interface FinalizerCase extends ObjectCase {
+  readonly judgement: Judgement;
+  /** Whether `--finalizer` names it. */
+  readonly named: boolean;
+}
+
+export const NOT_TERMINATING: Guard<ObjectCase> = {
+  id: 'not-terminating',
+  final: true,
+  test: ({ object }) =>
+    !isTerminating(object) &&
+    `${describe(object)} is not being deleted, so its finalizers hold nothing up.`,
+  steps: (it) => [
+    it.object.kind === 'VolumeAttachment'
+      ? repairStep(it, 'remove-attachment', it.object, 'To detach the disk, delete the attachment.')
+      : repairStep(it, 'why', it.object, 'See whether anything is wrong with it.'),
+  ],
+};
+
+const ageOfDeletion = ({ inventory, object }: ObjectCase): number =>
+  ageOf(inventory, object.metadata.deletionTimestamp);
+
+export const TOO_RECENT: Guard<ObjectCase> = {
+  id: 'too-recent',
+  test: (it) =>
+    ageOfDeletion(it) < it.minAge &&
+    `It has been Terminating for only ${formatAge(ageOfDeletion(it))}, less than --min-age. Its controllers may still be at work.`,
+  steps: (it) => [{ description: `Wait ${formatAge(it.minAge - ageOfDeletion(it) + SECOND)}.` }],
+};
+
+const boundClaim = ({ inventory, object }: ObjectCase): Claim | undefined =>
+  object.kind === 'PersistentVolume' ? ifPresent(claimOf(inventory, object)) : undefined;
+
+const attachmentsNaming = ({ inventory, object }: ObjectCase): Attachment[] =>
+  object.kind === 'PersistentVolume'
+    ? volumeAttachmentsNaming(inventory, object).map((each) => attachmentFor(inventory, each))
+    : [];
+
+function boundClaimSteps(it: ObjectCase): Step[] {
+  const { object, commands } = it;
+  const claim = boundClaim(it);
+  if (!claim || object.kind !== 'PersistentVolume') return [];
+  if (isTerminating(claim))
+    return [repairStep(it, 'remove-finalizer', claim, `Let ${describe(claim)} go first.`)];
+  return [
+    ...(reclaimErases(object)
+      ? [retainStep(it, object, 'Set the PV to Retain, so that nothing below deletes its data.')]
+      : []),
+    {
+      description:
+        'A deletion cannot be cancelled, and the PV goes with its claim. Save it, as the only record of the disk.',
+      command: commands.kubectl('get', typedName(object), '-o', 'yaml'),
+    },
+    {
+      description: `In a planned stop of its pods, delete ${describe(claim)}. If the data is still needed, create both again once the PV is gone: with Retain, and without the UID in its claimRef.`,
+      command: commands.kubectl('delete', ...commandWords(claim), '--wait=false'),
+    },
+  ];
+}
+
+/** They keep every finalizer of a PV in place. */
+export const VOLUME_GUARDS: readonly Guard<ObjectCase>[] = [
+  {
+    id: 'volume-bound',
+    test: (it) => {
+      const claim = boundClaim(it);
+      return claim && `Its claim ${describe(claim)} still exists, and would be left without a PV.`;
+    },
+    steps: boundClaimSteps,
+  },
+  {
+    id: 'volume-attached',
+    test: (it) => {
+      const nodes = attachmentsNaming(it).map(({ nodeName: name }) => ({ kind: 'Node', name }));
+      return (
+        nodes.length > 0 &&
+        `It still has an attachment on ${describeAll(nodes)}. Without the PV, the driver could never detach the disk.`
+      );
+    },
+    steps: (it) => attachmentsNaming(it).flatMap((each) => detachSteps(it, each)),
+  },
+];
+
+const isPod = (object: KubernetesObject): object is Pod => object.kind === 'Pod';
+
+function unfinishedCopies({ judgement }: FinalizerCase): readonly KubernetesObject[] {
+  return [CLONE_PROTECTION, SNAPSHOT_PROTECTION].includes(judgement.name) ? judgement.heldBy : [];
+}
+
+/** Any attacher's, even one that does not match the driver's name: a detach may wait behind it. */
+function detachSkipped({ inventory, object, judgement }: FinalizerCase): Attachment | undefined {
+  return object.kind === 'VolumeAttachment' && judgement.name.startsWith('external-attacher/')
+    ? attachmentFor(inventory, object)
+    : undefined;
+}
+
+function runningUsers(it: FinalizerCase): Pod[] {
+  const attachment = detachSkipped(it);
+  return attachment && isPresent(attachment.node) && isAlive(it.inventory, attachment.node)
+    ? usersOf(it.inventory, attachment).here.filter(hasRunningContainers)
+    : [];
+}
+
+function ownerGone({ consent, named, judgement }: FinalizerCase, check: string): Override {
+  const flags = `--finalizer ${shellWord(judgement.name)} --owner-gone`;
+  return { flags, given: named && consent.ownerGone === true, advice: `${check}, add ${flags}.` };
+}
+
+export const FINALIZER_GUARDS: readonly Guard<FinalizerCase>[] = [
+  {
+    id: 'claim-in-use',
+    test: ({ judgement: { name, verdict, explanation } }) =>
+      name === CLAIM_PROTECTION && verdict === 'held' && explanation,
+    steps: (it) => podRemovalSteps(it, it.judgement.heldBy.filter(isPod)),
+  },
+  {
+    id: 'copy-unfinished',
+    test: (it) => !unfinishedCopies(it).every(isTerminating) && it.judgement.explanation,
+    steps: (it) =>
+      unfinishedCopies(it)
+        .filter((copy) => !isTerminating(copy))
+        .map((copy) => ({
+          description: `Let ${describe(copy)} finish. If it never will, or is not wanted, delete it.`,
+          command: it.commands.kubectl('delete', ...commandWords(copy), '--wait=false'),
+        })),
+  },
+  {
+    id: 'copy-abandoned',
+    test: (it) => {
+      const copies = unfinishedCopies(it);
+      return (
+        copies.length > 0 &&
+        copies.every(isTerminating) &&
+        `The unfinished ${agree(copies, 'copy', 'copies')} ${describeAll(copies)} ${agree(copies, 'is', 'are')} being deleted too, but the backend may still be reading the claim.`
+      );
+    },
+    override: (it) => ownerGone(it, 'Once you have seen in the backend that no copy is running'),
+  },
+  {
+    id: 'pod-running',
+    test: (it) => {
+      const pods = runningUsers(it);
+      return (
+        pods.length > 0 &&
+        `${describeAll(pods)} ${agree(pods, 'is', 'are')} running with the volume on a live node, so the disk cannot be detached.`
+      );
+    },
+    steps: (it) => {
+      const attachment = detachSkipped(it);
+      return attachment ? releaseSteps(it, attachment, runningUsers(it)) : [];
+    },
+  },
+  {
+    id: 'detach-skipped',
+    test: (it) => {
+      const attachment = detachSkipped(it);
+      return (
+        attachment &&
+        `Removing ${it.judgement.name} skips the detach. If ${attachment.nodeName} still has ${diskName(attachment)}, the next attach fails or gives the disk two writers.`
+      );
+    },
+    steps: (it) => {
+      const attachment = detachSkipped(it);
+      return attachment && attachment.volume !== 'absent'
+        ? [driverControllerStep(it, attachment.driver, 'csi-attacher')]
+        : [];
+    },
+    override: ({ consent }) => ({
+      flags: '--backend-detached',
+      given: consent.backendDetached === true,
+      advice:
+        'If the driver cannot finish, check in the storage backend that the disk is detached from that machine, or detach it there. Then add --backend-detached.',
+    }),
+  },
+  {
+    id: 'unknown-finalizer',
+    test: ({ judgement: { name, verdict, explanation } }) =>
+      verdict === 'unknown' && `${name} cannot be judged. ${explanation}`,
+    steps: ({ commands, object }) => [
+      {
+        description:
+          'Find the controller that added it in the managed fields. If that can be revived, it removes the finalizer itself.',
+        command: commands.kubectl(
+          'get',
+          ...commandWords(object),
+          '-o',
+          'yaml',
+          '--show-managed-fields',
+        ),
+      },
+    ],
+    override: (it) => ownerGone(it, 'If it is gone for good and you have done its clean-up'),
+  },
+];

@@ -1,0 +1,92 @@
+import type { Advisor } from '../findings/steps.ts';
+import type { Attachment } from '../inventory/attachments.ts';
+import { isPresent, type Lookup } from '../inventory/collection.ts';
+import { type Need, type Question, type Unchecked, uncheckedFor } from '../inventory/needs.ts';
+import { type Reference, referenceTo, type Subject } from '../inventory/reference.ts';
+import type { Fate } from '../rules/data-fate.ts';
+import { listed, sentences } from '../text/grammar.ts';
+import type { Step } from '../text/step.ts';
+import { type Consent, type Guard, type Objection, objectionsOf } from './guards.ts';
+import type { Witness } from './witnesses.ts';
+import type { Target, Write } from './writes.ts';
+
+/** What a repair would do to one object. */
+export interface Item {
+  readonly object: Reference;
+  /** Undefined if it does not exist, or could not be read, which is a refusal. */
+  readonly target: Target | undefined;
+  /** The repair of this object as a command, with no override in it. */
+  readonly command: string;
+  /** In order: every `retain` comes before the one write that it protects. */
+  readonly writes: readonly Write[];
+  readonly objections: readonly Objection[];
+  readonly fates: readonly Fate[];
+  readonly affected: readonly Reference[];
+  readonly notes: readonly string[];
+  /** Left alone by `--all`, because its finalizers are still needed. */
+  readonly held: boolean;
+  /** As they must be when the last write is sent. The backup saves them. */
+  readonly witnesses: readonly Witness[];
+  /** What must detach before the repair is done. */
+  readonly awaited: readonly Attachment[];
+  /** For when it is done. */
+  readonly nextSteps: readonly Step[];
+}
+
+export interface Repair {
+  /** The command's name. */
+  readonly name: string;
+  readonly question: Question;
+  /** For `--all`: the list that it covers. If that cannot be read, it is an error, not empty. */
+  readonly listing?: Need;
+  readonly plan: (advisor: Advisor) => Item[];
+}
+
+export interface Planner extends Advisor {
+  readonly consent: Consent;
+}
+
+/** An item that does nothing. */
+export function blankItem(subject: Subject, found: Lookup<Target>, command: string): Item {
+  return {
+    object: referenceTo(subject),
+    target: isPresent(found) ? found : undefined,
+    command,
+    writes: [],
+    objections: [],
+    fates: [],
+    affected: [],
+    notes: [],
+    held: false,
+    witnesses: [],
+    awaited: [],
+    nextSteps: [],
+  };
+}
+
+const EVIDENCE_GUARD: Guard<readonly Unchecked[]> = {
+  id: 'evidence-unreadable',
+  test: (gaps) =>
+    gaps.length > 0 &&
+    sentences(
+      `The guards need ${listed(gaps.map(({ what }) => what))}, which could not be read.`,
+      'What cannot be read is never taken to be gone.',
+    ),
+  steps: () => [
+    {
+      description:
+        'Use credentials that hold the reader role in docs/safety.md, or wait until the API server answers.',
+    },
+  ],
+};
+
+/** The item as a refusal, if evidence is missing. No other guard can be trusted then. */
+export function refusedAsUnreadable(
+  { inventory }: Advisor,
+  item: Item,
+  needs: readonly Need[],
+): Item | undefined {
+  const gaps = uncheckedFor(inventory, () => needs).filter(({ optional }) => !optional);
+  const objections = objectionsOf([EVIDENCE_GUARD], gaps, item.command);
+  return objections.length > 0 ? { ...item, objections } : undefined;
+}

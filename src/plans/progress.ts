@@ -1,0 +1,59 @@
+import type { UserError } from '../errors.ts';
+import { isRefusal, type Objection } from './guards.ts';
+import type { Lingering } from './lingering.ts';
+import type { Item } from './plan.ts';
+import type { Write } from './writes.ts';
+
+/** How far the repair of one object has got. */
+export interface Progress {
+  readonly item: Item;
+  /** The writes that this run made. Null for one that may or may not have arrived. */
+  readonly sent: Map<Write, true | null>;
+  /** Every write is in effect. */
+  finished: boolean;
+  /** Refusals that arose after the plan was shown. */
+  refusals: readonly Objection[];
+  error?: UserError;
+  /** Undefined until the detach has been followed to its end. */
+  lingering?: readonly Lingering[];
+}
+
+export function startProgress(item: Item): Progress {
+  return { item, sent: new Map(), finished: item.writes.length === 0, refusals: [] };
+}
+
+/** Where the whole run ended. */
+export type Ending = 'dry-run' | 'not-confirmed' | 'ran';
+
+export type Outcome =
+  | 'done'
+  | 'already-done'
+  | 'planned'
+  | 'requested'
+  | 'held'
+  | 'partly-done'
+  | 'refused'
+  | 'not-confirmed'
+  | 'not-attempted'
+  | 'still-attached'
+  | 'not-found'
+  | 'failed';
+
+export function refusalsOf({ item, refusals }: Progress): Objection[] {
+  return [...item.objections.filter(isRefusal), ...refusals];
+}
+
+export function outcomeOf(progress: Progress, ending: Ending): Outcome {
+  const { item, sent, finished, error, lingering } = progress;
+  if (error) return 'failed';
+  if (refusalsOf(progress).length > 0) return sent.size > 0 ? 'partly-done' : 'refused';
+  if (!item.target) return 'not-found';
+  if (item.held) return 'held';
+  if (!finished) {
+    if (ending === 'ran') return sent.size > 0 ? 'partly-done' : 'not-attempted';
+    return ending === 'dry-run' ? 'planned' : 'not-confirmed';
+  }
+  if (lingering?.length) return 'still-attached';
+  if (item.awaited.length > 0 && !lingering) return 'requested';
+  return sent.size > 0 ? 'done' : 'already-done';
+}

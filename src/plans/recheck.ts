@@ -1,0 +1,63 @@
+import { ifPresent, type Lookup } from '../inventory/collection.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { type Need, needAll } from '../inventory/needs.ts';
+import { describe, resolve } from '../inventory/reference.ts';
+import { type Guard, isRefusal, keyOfObjection, type Objection, objectionsOf } from './guards.ts';
+import type { Item } from './plan.ts';
+import type { Witness } from './witnesses.ts';
+import { keyOfWrite, outstanding, type Target, type Write } from './writes.ts';
+
+/** What is left of a confirmed plan, or why it no longer stands. */
+export type Recheck =
+  | { readonly writes: readonly Write[]; readonly witnesses: readonly Witness[] }
+  | { readonly refusals: readonly Objection[] };
+
+const CHANGED: Guard<string> = { id: 'changed-since-plan', test: (message) => message };
+
+/** A PV is still to be retained when its claim has gone, and the repair no longer asks for it. */
+export function recheckNeeds({ writes }: Item): Need[] {
+  return writes.some(({ action }) => action === 'retain') ? needAll('volumes') : [];
+}
+
+/** Holds the plan that the user saw against the plan for the cluster as it is now. */
+export function recheck(inventory: Inventory, confirmed: Item, fresh: Item | undefined): Recheck {
+  const changed = (message: string): Recheck => ({
+    refusals: objectionsOf([CHANGED], message, confirmed.command),
+  });
+  const known = new Set(confirmed.objections.map(keyOfObjection));
+  const arisen = fresh?.objections.filter((each) => !known.has(keyOfObjection(each))) ?? [];
+  const now = ({ object }: Write): Lookup<Target> =>
+    resolve(inventory, { kind: object.kind, ...object.metadata }) as Lookup<Target>;
+
+  for (const write of confirmed.writes) {
+    const found = now(write);
+    const name = describe(write.object);
+    if (found === 'not-seen') {
+      const refusals = arisen.filter(isRefusal);
+      return refusals.length > 0 ? { refusals } : changed(`${name} can no longer be read.`);
+    }
+    if (found === 'absent' && write.action === 'retain')
+      return changed(
+        `${name} went before it could be set to Retain. Check its disk in the backend.`,
+      );
+    if (found === 'absent' && write.action === 'add-taint') return changed(`${name} is gone.`);
+    if (found !== 'absent' && found.metadata.uid !== write.object.metadata.uid)
+      return changed(`${name} is now another object of the same name.`);
+  }
+
+  const writes = confirmed.writes.flatMap((each) => outstanding(each, ifPresent(now(each))) ?? []);
+  // Retain risks nothing, and is all the more urgent if the rest has happened by itself.
+  if (writes.every(({ action }) => action === 'retain')) return { writes, witnesses: [] };
+
+  if (arisen.some(isRefusal)) return { refusals: arisen.filter(isRefusal) };
+  const [risk] = arisen;
+  if (risk) return changed(`There is a risk that the plan did not show. ${risk.message}`);
+  const left = new Set(writes.map(keyOfWrite));
+  const planned = new Set(fresh?.writes.map(keyOfWrite));
+  const agrees =
+    [...planned].every((key) => left.has(key)) &&
+    writes.every((write) => write.action === 'retain' || planned.has(keyOfWrite(write)));
+  return fresh && agrees
+    ? { writes, witnesses: fresh.witnesses }
+    : changed(`${describe(confirmed.object)} has changed, and needs a new plan.`);
+}

@@ -1,0 +1,269 @@
+import { attachmentFor } from '../inventory/attachments.ts';
+import { isPresent, type Lookup } from '../inventory/collection.ts';
+import { unique } from '../inventory/index-by.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { type Need, needAll, needIfReadable } from '../inventory/needs.ts';
+import { isTerminating } from '../inventory/objects/metadata.ts';
+import type { Requirement } from '../inventory/objects/storage.ts';
+import {
+  commandWords,
+  type Reference,
+  referencesTo,
+  referenceTo,
+  type Subject,
+} from '../inventory/reference.ts';
+import { volumeAttachmentsNaming } from '../inventory/volumes.ts';
+import { usersOf } from '../rules/attaching.ts';
+import { fateOf } from '../rules/data-fate.ts';
+import { isReclaimFinalizer } from '../rules/finalizer-names.ts';
+import { claimEvidenceNeeds, judgeFinalizers, type StorageObject } from '../rules/finalizers.ts';
+import { matchesAll } from '../rules/selectors.ts';
+import { type Effect, stakesOf } from '../rules/stakes.ts';
+import { listed } from '../text/grammar.ts';
+import { judgeData, withWrite } from './data-guards.ts';
+import { attachmentJoinNeeds, claimsOfVolumesNeed, livenessNeeds, userNeeds } from './evidence.ts';
+import {
+  FINALIZER_GUARDS,
+  NOT_TERMINATING,
+  TOO_RECENT,
+  VOLUME_GUARDS,
+} from './finalizer-guards.ts';
+import { type Consent, isRefusal, keyOfObjection, objectionsOf } from './guards.ts';
+import { blankItem, type Item, type Planner, type Repair, refusedAsUnreadable } from './plan.ts';
+import { nodeWitnesses } from './witnesses.ts';
+
+export const SECTIONS = {
+  PersistentVolumeClaim: 'claims',
+  PersistentVolume: 'volumes',
+  VolumeAttachment: 'volumeAttachments',
+} as const;
+
+export type StorageReference = Reference & { readonly kind: StorageObject['kind'] };
+
+/** Every Terminating object of a kind. A namespace narrows only claims. */
+export interface Sweep {
+  readonly kind: StorageObject['kind'];
+  readonly namespace?: string;
+  readonly selector?: readonly Requirement[];
+}
+
+export interface FinalizerRequest extends Consent {
+  /** Only these. By default, all. */
+  readonly finalizer?: readonly string[];
+  readonly minAge: number;
+}
+
+function lookUp(inventory: Inventory, reference: StorageReference): Lookup<StorageObject> {
+  return inventory[SECTIONS[reference.kind]].get(reference.name, reference.namespace);
+}
+
+function kindNeeds({ kind, namespace }: Sweep): Need[] {
+  const own = { kind: SECTIONS[kind], scopes: namespace ? [{ namespace }] : undefined };
+  if (kind === 'VolumeAttachment') return attachmentJoinNeeds();
+  return [own, ...needAll(kind === 'PersistentVolume' ? 'volumeAttachments' : 'volumes')];
+}
+
+function effectOf(
+  inventory: Inventory,
+  object: StorageObject,
+  finalizers: readonly string[],
+): Effect {
+  return {
+    removed: [object],
+    detached: object.kind === 'VolumeAttachment' ? [attachmentFor(inventory, object)] : [],
+    removedVolumeFinalizers: finalizers,
+  };
+}
+
+function needsOf(inventory: Inventory, reference: StorageReference): Need[] {
+  const object = lookUp(inventory, reference);
+  if (object === 'not-seen') return kindNeeds(reference);
+  if (object === 'absent' || !isTerminating(object)) return [];
+  const erases = stakesOf(inventory, effectOf(inventory, object, [])).some(
+    ({ volume, change }) => fateOf(inventory, volume, change).outcome === 'destroyed',
+  );
+  return [
+    ...kindNeeds(reference),
+    ...(erases ? attachmentJoinNeeds() : []),
+    ...ownNeeds(inventory, object),
+  ];
+}
+
+/** What is optional only makes the steps of a refusal exact. */
+function ownNeeds(inventory: Inventory, object: StorageObject): Need[] {
+  switch (object.kind) {
+    case 'PersistentVolumeClaim': {
+      const isHeld = judgeFinalizers(inventory, object).some(({ heldBy }) => heldBy.length > 0);
+      return [...claimEvidenceNeeds([object]), ...(isHeld ? needIfReadable('nodes') : [])];
+    }
+    case 'PersistentVolume': {
+      const forSteps = volumeAttachmentsNaming(inventory, object).flatMap((each) => [
+        ...needAll('nodes'),
+        ...userNeeds(inventory, attachmentFor(inventory, each)),
+      ]);
+      return [
+        claimsOfVolumesNeed([object]),
+        ...forSteps.map((need) => ({ ...need, optional: true })),
+      ];
+    }
+    case 'VolumeAttachment':
+      return [
+        ...livenessNeeds(inventory, object.spec.nodeName),
+        ...userNeeds(inventory, attachmentFor(inventory, object)),
+      ];
+  }
+}
+
+function affectedBy(inventory: Inventory, object: StorageObject): Subject[] {
+  if (object.kind !== 'VolumeAttachment') return [];
+  const { here, waitingElsewhere } = usersOf(inventory, attachmentFor(inventory, object));
+  return [...here, ...waitingElsewhere];
+}
+
+function planOne(
+  planner: Planner,
+  request: FinalizerRequest,
+  reference: StorageReference,
+  bulkCommand?: string,
+): Item {
+  const { inventory, commands, consent } = planner;
+  const { finalizer: named = [], minAge } = request;
+  const object = lookUp(inventory, reference);
+  const narrowing = named.flatMap((name) => ['--finalizer', name]);
+  const command = commands.doctor('remove-finalizer', ...commandWords(reference), ...narrowing);
+  const blank = blankItem(reference, object, command);
+  const unreadable = refusedAsUnreadable(planner, blank, needsOf(inventory, reference));
+  if (unreadable || !isPresent(object)) return unreadable ?? blank;
+
+  const it = { ...planner, object, minAge };
+  if (!isTerminating(object))
+    return { ...blank, objections: objectionsOf([NOT_TERMINATING], it, command) };
+
+  const { finalizers } = object.metadata;
+  const chosen = judgeFinalizers(inventory, object).filter(
+    ({ name }) => named.length === 0 || named.includes(name),
+  );
+  const candidates = chosen.filter(({ verdict }) => !bulkCommand || verdict !== 'held');
+  const item = {
+    ...blank,
+    affected: referencesTo([
+      ...affectedBy(inventory, object),
+      ...chosen.flatMap(({ heldBy }) => heldBy.filter(({ kind }) => kind === 'Pod')),
+    ]),
+    witnesses:
+      object.kind === 'VolumeAttachment' ? nodeWitnesses(inventory, object.spec.nodeName) : [],
+  };
+  if (candidates.length === 0) {
+    const held = chosen.length > 0;
+    const notes = held
+      ? chosen.map(({ explanation }) => explanation)
+      : [`It has no ${listed(named)}, only ${listed(finalizers, finalizers.length)}.`];
+    return { ...item, held, notes };
+  }
+
+  const tooRecent = objectionsOf([TOO_RECENT], it, bulkCommand ?? command);
+  const stillNeeded = objectionsOf(VOLUME_GUARDS, it, command);
+  const each = candidates.map((judgement) => {
+    const { name, verdict } = judgement;
+    const subject = { ...it, judgement, named: named.includes(name) };
+    const objections = objectionsOf(FINALIZER_GUARDS, subject, command, name);
+    const leaks = isReclaimFinalizer(name) && verdict === 'held' && !consent.leakVolume;
+    return { name, objections, leaks, passes: !leaks && !objections.some(isRefusal) };
+  });
+  const own = [...tooRecent, ...stillNeeded, ...each.flatMap(({ objections }) => objections)];
+  if (stillNeeded.length > 0) return { ...item, objections: own };
+
+  const all = unique(each.map(({ name }) => name));
+  const passing = unique(each.filter(({ passes }) => passes).map(({ name }) => name));
+  const leaksInBulk = object.kind === 'PersistentVolume' && !finalizers.some(isReclaimFinalizer);
+  const judge = (removed: readonly string[]): ReturnType<typeof judgeData> =>
+    judgeData(planner, item, effectOf(inventory, object, removed), { bulkCommand, leaksInBulk });
+  const verdicts = judge(passing.length > 0 ? passing : all);
+  const ofData = verdicts.flatMap(({ objections }) => objections);
+  // A reclaim finalizer is kept back by the leak that removing it would cause.
+  const ofReclaim = each.some(({ leaks }) => leaks)
+    ? judge(all).flatMap(({ objections }) => objections)
+    : [];
+  const objections = [
+    ...new Map(
+      [...own, ...ofData, ...ofReclaim].map((found) => [keyOfObjection(found), found]),
+    ).values(),
+  ];
+  if (passing.length === 0 || [...tooRecent, ...ofData].some(isRefusal))
+    return { ...item, objections };
+
+  const left = finalizers.filter((name) => !passing.includes(name));
+  const notes = [
+    ...candidates.flatMap(({ verdict, explanation }) => (verdict === 'stale' ? explanation : [])),
+    ...(verdicts.length === 0 && object.kind === 'PersistentVolumeClaim'
+      ? [fateOf(inventory, object).explanation]
+      : []),
+    ...(left.length > 0 ? [`It stays Terminating, with ${listed(left, left.length)}.`] : []),
+  ];
+  return withWrite(planner, { ...item, objections, notes }, verdicts, {
+    action: 'remove-finalizer',
+    object,
+    finalizers: passing,
+  });
+}
+
+export function removeFinalizers(
+  references: readonly StorageReference[],
+  request: FinalizerRequest,
+): Repair {
+  return {
+    name: 'remove-finalizer',
+    question: (known) => references.flatMap((reference) => needsOf(known, reference)),
+    plan: (advisor) =>
+      references.map((reference) => planOne({ ...advisor, consent: request }, request, reference)),
+  };
+}
+
+export function sweepFinalizers(sweep: Sweep, request: FinalizerRequest): Repair {
+  const { kind, namespace, selector = [] } = sweep;
+  const { finalizer: named = [] } = request;
+  const swept = (inventory: Inventory): StorageReference[] =>
+    inventory[SECTIONS[kind]].items
+      .filter(
+        (object: StorageObject) =>
+          isTerminating(object) &&
+          (!namespace || object.metadata.namespace === namespace) &&
+          matchesAll(selector, object.metadata.labels) &&
+          (named.length === 0 || named.some((name) => object.metadata.finalizers.includes(name))),
+      )
+      .map((object) => ({ ...referenceTo(object), kind }));
+  const everywhere = kind === 'PersistentVolumeClaim' ? ['-A'] : [];
+  const words = [
+    kind.toLowerCase(),
+    '--all',
+    ...(namespace ? ['-n', namespace] : everywhere),
+    ...named.flatMap((name) => ['--finalizer', name]),
+  ];
+  return {
+    name: 'remove-finalizer',
+    listing: kindNeeds(sweep).find((need) => need.kind === SECTIONS[kind]),
+    question: (known) => [
+      ...kindNeeds(sweep),
+      ...swept(known).flatMap((reference) => needsOf(known, reference)),
+    ],
+    plan: (advisor): Item[] => {
+      const { inventory, commands } = advisor;
+      const command = commands.doctor('remove-finalizer', ...words, ...selectorWords(selector));
+      return swept(inventory).map((reference) =>
+        planOne({ ...advisor, consent: request }, request, reference, command),
+      );
+    },
+  };
+}
+
+/** A printed sweep must never be wider than the one that was asked for. */
+function selectorWords(selector: readonly Requirement[]): string[] {
+  const terms = selector.map(({ key, operator, values }) => {
+    if (operator === 'Exists') return key;
+    if (operator === 'DoesNotExist') return `!${key}`;
+    if (operator === 'Gt' || operator === 'Lt')
+      return `${key}${operator === 'Gt' ? '>' : '<'}${values}`;
+    return `${key} ${operator.toLowerCase()} (${values})`;
+  });
+  return terms.length > 0 ? ['-l', terms.join(',')] : [];
+}

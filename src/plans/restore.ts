@@ -1,0 +1,46 @@
+import type {
+  V1ObjectMeta,
+  V1PersistentVolume,
+  V1PersistentVolumeClaim,
+} from '@kubernetes/client-node';
+
+/** They say that a binding is complete or who is to provision, or they repeat the old spec. */
+const STATE_ANNOTATIONS = [
+  'pv.kubernetes.io/bind-completed',
+  'pv.kubernetes.io/bound-by-controller',
+  'volume.kubernetes.io/selected-node',
+  'volume.kubernetes.io/storage-provisioner',
+  'volume.beta.kubernetes.io/storage-provisioner',
+  'kubectl.kubernetes.io/last-applied-configuration',
+];
+
+/** With no finalizer or owner: a dead owner would have the restored object collected at once. */
+function freshMetadata({ name, namespace, labels, annotations = {} }: V1ObjectMeta = {}): object {
+  const kept = Object.entries(annotations).filter(([key]) => !STATE_ANNOTATIONS.includes(key));
+  return { name, namespace, labels, annotations: Object.fromEntries(kept) };
+}
+
+/** With its dead claim's UID and the Delete policy, a re-created PV is reclaimed within seconds. */
+export function volumeRestoreManifest({ metadata, spec = {} }: V1PersistentVolume): object {
+  const { apiVersion, kind, namespace, name } = spec.claimRef ?? {};
+  return {
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: freshMetadata(metadata),
+    spec: {
+      ...spec,
+      persistentVolumeReclaimPolicy: 'Retain',
+      claimRef: spec.claimRef && { apiVersion, kind, namespace, name },
+    },
+  };
+}
+
+/** It names its PV, so nothing is provisioned for it, and it must not be filled again. */
+export function claimRestoreManifest({ metadata, spec = {} }: V1PersistentVolumeClaim): object {
+  return {
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: freshMetadata(metadata),
+    spec: spec.volumeName ? { ...spec, dataSource: undefined, dataSourceRef: undefined } : spec,
+  };
+}
