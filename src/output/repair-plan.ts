@@ -28,9 +28,10 @@ const isRefused = ({ objections }: Item): boolean => objections.some(isRefusal);
 
 function itemLines(style: Style, item: Item): string[] {
   const { object, writes, notes, affected, fates, objections } = item;
-  const explained = new Set(fates.map(({ explanation }) => explanation));
-  const accepted = ({ guard, message }: Objection): string =>
-    sentences(`${guard}.`, !explained.has(message) && message);
+  // A data guard tells of the fate without its override. The Data line has the real one.
+  const volumes = new Set(fates.map(({ volume }) => volume?.metadata.name));
+  const accepted = ({ guard, topic, message }: Objection): string =>
+    volumes.has(topic) ? `${guard}, for pv/${topic}` : `${guard}. ${message}`;
   return [
     paint(style, 'strong', printable(describe(object))),
     ...writes.flatMap((write) => field(style, 'Write', describeWrite(write).planned)),

@@ -18,7 +18,6 @@ export async function createBoundVolume(api: LabApi, name: string, options: any 
  */
 export function startAttacher(api: LabApi) {
   const errors = { attach: new Map<string, string>(), detach: new Map<string, string>() };
-  let running = true;
 
   async function sync(attachment) {
     const { metadata, spec, status } = attachment;
@@ -51,22 +50,57 @@ export function startAttacher(api: LabApi) {
     }
   }
 
+  const stop = keepSyncing(async () => Promise.all((await api.list(ATTACHMENTS)).map(sync)));
+  return { errors, stop };
+}
+
+/**
+ * A stand-in for external-provisioner: it deletes the disk of a Released PV with the Delete policy,
+ * unless an attachment names that PV. `deleted` holds the handles of the disks that it destroyed.
+ */
+export function startProvisioner(api: LabApi) {
+  const deleted = new Set<string>();
+
+  async function sync(volume, attachments) {
+    const { metadata, spec, status } = volume;
+    const finalizers: string[] = metadata.finalizers ?? [];
+    const protects = finalizers.includes(build.PROVISIONER_FINALIZER);
+    const release = () =>
+      api.patch(volume, {
+        metadata: {
+          finalizers: finalizers.filter((name) => name !== build.PROVISIONER_FINALIZER),
+          resourceVersion: metadata.resourceVersion,
+        },
+      });
+    if (spec.persistentVolumeReclaimPolicy !== 'Delete') return protects && release();
+    const isAttached = attachments.some(
+      (each) => each.spec.source.persistentVolumeName === metadata.name,
+    );
+    if (!spec.csi || status.phase !== 'Released' || isAttached) return;
+    if (metadata.deletionTimestamp && !protects) return;
+    deleted.add(spec.csi.volumeHandle);
+    return metadata.deletionTimestamp ? release() : api.delete(volume);
+  }
+
+  const stop = keepSyncing(async () => {
+    const attachments = await api.list(ATTACHMENTS);
+    const volumes = await api.list(build.volume(''));
+    await Promise.all(volumes.map((volume) => sync(volume, attachments)));
+  });
+  return { deleted, stop };
+}
+
+/** Returns how to stop it. Like a sidecar, it loses a race now and then and tries again. */
+function keepSyncing(sync: () => Promise<unknown>) {
+  let running = true;
   const loop = (async () => {
     while (running) {
-      // Like the sidecar, it loses a race now and then and tries again.
-      await api
-        .list(ATTACHMENTS)
-        .then((attachments) => Promise.all(attachments.map(sync)))
-        .catch(() => {});
+      await sync().catch(() => {});
       await sleep(150);
     }
   })();
-
-  return {
-    errors,
-    async stop() {
-      running = false;
-      await loop;
-    },
+  return async () => {
+    running = false;
+    await loop;
   };
 }
