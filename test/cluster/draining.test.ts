@@ -362,6 +362,14 @@ describe('machines', () => {
         deletion: { nodeDrainTimeoutSeconds: 5, nodeVolumeDetachTimeoutSeconds: 41 * 60 },
       },
     ]);
+    const why = await shell.doctor(['why', 'machine/m', '-o', 'json']);
+    expect(why.json()).toMatchObject({
+      findings: [{ code: 'MachineWaitingForDetach' }],
+      chain: {
+        faults: ['MachineWaitingForDetach'],
+        children: [{ label: 'node/worker', children: [{ label: 'attachment on worker' }] }],
+      },
+    });
     const scan = await shell.doctor(['scan']);
     expect(scan.code).toBe(2);
     expect(scan.stdout).toMatchInlineSnapshot(`

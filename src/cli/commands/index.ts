@@ -1,13 +1,15 @@
 import type { CommandDefinition } from '../definition.ts';
 import { attachments } from './attachments.ts';
-import { drainCommands } from './drain.ts';
+import { controller } from './controller.ts';
 import { limits } from './limits.ts';
-import { logCommands } from './logs.ts';
+import { logs } from './logs.ts';
+import { machines } from './machines.ts';
 import { nodes } from './nodes.ts';
 import { repairCommands } from './repairs.ts';
 import { scan } from './scan.ts';
 import { snapshot } from './snapshot.ts';
 import { stuck } from './stuck.ts';
+import { wait } from './wait.ts';
 import { why } from './why.ts';
 
 /** The commands as help lists them. */
@@ -16,7 +18,8 @@ export const COMMAND_GROUPS: readonly (readonly [
   commands: readonly CommandDefinition[],
 ])[] = [
   ['Diagnose', [scan, why, snapshot]],
-  ['Inspect', [nodes, attachments, stuck, limits, ...logCommands, ...drainCommands]],
+  ['Inspect', [nodes, attachments, stuck, limits, logs, controller]],
+  ['Drain', [machines, wait]],
   ['Repair', repairCommands],
 ];
 

@@ -13,7 +13,6 @@ import {
   selectorOption,
 } from '../options.ts';
 import type { LogsFlags } from '../search-logs.ts';
-import { controller } from './controller.ts';
 
 /** Takes the leading `(?i)` that users of Go and PCRE expect. */
 function parsePattern(text: string): RegExp {
@@ -60,5 +59,3 @@ export const logs: CommandDefinition<LogsFlags> = {
     return searchLogs(session, operands, flags);
   },
 };
-
-export const logCommands: readonly CommandDefinition[] = [logs, controller];

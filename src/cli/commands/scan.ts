@@ -7,6 +7,7 @@ import { formatAge } from '../../text/duration.ts';
 import { count } from '../../text/grammar.ts';
 import type { CommandDefinition } from '../definition.ts';
 import type { ExitCode } from '../exit-codes.ts';
+import { inventoryWithMachines, managementContextOption } from '../management.ts';
 import { listingOptions, minAgeOption } from '../options.ts';
 import { print } from '../print.ts';
 import { type DiagnosisFlags, diagnosisExitCode, failOnOption, isIncomplete } from '../verdict.ts';
@@ -30,7 +31,7 @@ export const scan: CommandDefinition<DiagnosisFlags> = {
   description:
     'Reports each fault once, worst first: what is wrong, since when, what suffers, whether it ' +
     'clears by itself and what to do next. Exits 2 on a finding, and 4 if it found none but could not read all that it needs.',
-  options: [...listingOptions(), minAgeOption(), failOnOption()],
+  options: [...listingOptions(), minAgeOption(), failOnOption(), managementContextOption()],
   examples: [
     ['Scan the whole cluster', 'scan'],
     ['Show only what affects one namespace', 'scan -n shop'],
@@ -38,7 +39,7 @@ export const scan: CommandDefinition<DiagnosisFlags> = {
   ],
   async run(session, _operands, flags): Promise<ExitCode> {
     const { filter, terminal } = session;
-    const inventory = await session.inventory(diagnosisQuestion);
+    const inventory = await inventoryWithMachines(session, diagnosisQuestion);
     const unchecked = uncheckedFor(inventory, diagnosisQuestion);
     const examination = { inventory, commands: session.commands(inventory), minAge: flags.minAge };
     const findings = diagnose(examination).filter(({ object, affected }) =>

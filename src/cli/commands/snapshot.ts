@@ -7,6 +7,7 @@ import { count } from '../../text/grammar.ts';
 import type { CommandDefinition } from '../definition.ts';
 import { EXIT, type ExitCode } from '../exit-codes.ts';
 import { isUnread, requireRead } from '../lookup.ts';
+import { inventoryWithMachines, managementContextOption } from '../management.ts';
 import { allNamespacesOption, fromOption } from '../options.ts';
 
 /** All that any report can ask for. */
@@ -24,14 +25,14 @@ export const snapshot: CommandDefinition = {
   arguments: [
     new Argument('<file>', 'Where to write: gzipped if it ends in .gz, or - for standard output'),
   ],
-  options: [fromOption(), allNamespacesOption()],
+  options: [fromOption(), managementContextOption(), allNamespacesOption()],
   examples: [
     ['Save the state of an incident', 'snapshot incident.json.gz'],
     ['Diagnose it later, with no cluster', 'scan --from incident.json.gz'],
   ],
   async run(session, [path = '']): Promise<ExitCode> {
     const { terminal } = session;
-    const inventory = await session.inventory(snapshotQuestion);
+    const inventory = await inventoryWithMachines(session, snapshotQuestion);
     // An empty snapshot must not replace a good one.
     if (
       (['nodes', 'pods', 'claims', 'volumes', 'volumeAttachments'] as const).every((kind) =>

@@ -1,6 +1,5 @@
 import { Argument } from 'commander';
 import { UserError } from '../../errors.ts';
-import { diagnosisQuestion } from '../../findings/diagnose.ts';
 import { isPresent } from '../../inventory/collection.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
 import { type Question, uncheckedFor } from '../../inventory/needs.ts';
@@ -15,9 +14,10 @@ import { uncheckedLines } from '../../output/unchecked.ts';
 import { explanationLines } from '../../output/why.ts';
 import { explain } from '../../reports/why/explain.ts';
 import { findByWord, focusOn } from '../../reports/why/focus.ts';
-import { whyQuestion } from '../../reports/why/question.ts';
+import { wholeQuestion, whyQuestion } from '../../reports/why/question.ts';
 import type { CommandDefinition } from '../definition.ts';
 import { EXIT, type ExitCode } from '../exit-codes.ts';
+import { inventoryWithMachines, managementContextOption } from '../management.ts';
 import { kindOfType, parseOperands } from '../operands.ts';
 import {
   allNamespacesOption,
@@ -37,6 +37,7 @@ const KINDS = [
   'VolumeAttachment',
   'Node',
   'Namespace',
+  'Machine',
 ] as const;
 
 interface Search {
@@ -60,26 +61,27 @@ async function searchFor(session: Session, words: readonly string[]): Promise<Se
   }
   const [operand, ...more] = parseOperands(words, KINDS);
   if (!operand || more.length > 0) throw new UserError('why explains one object at a time');
-  if (operand.kind !== 'Pod' && operand.kind !== 'PersistentVolumeClaim')
+  if (!['Pod', 'PersistentVolumeClaim', 'Machine'].includes(operand.kind))
     return search(describe(operand), () => operand);
 
   const { from, allNamespaces, namespace: given } = session.flags;
+  // A file has no current namespace, and a Machine's is in another cluster.
+  const hasCurrent = !from && operand.kind !== 'Machine';
   const namespace = allNamespaces
     ? undefined
-    : given || (from ? undefined : (await session.client()).target.namespace);
+    : given || (hasCurrent ? (await session.client()).target.namespace : undefined);
   if (namespace)
     return search(describe({ ...operand, namespace }), () => ({ ...operand, namespace }));
-  // A file has no current namespace.
   const subjectIn = (inventory: Inventory): Reference | undefined =>
     inAnyNamespace(inventory, operand);
-  return { wanted: describe(operand), subjectIn, question: diagnosisQuestion };
+  return { wanted: describe(operand), subjectIn, question: wholeQuestion(operand.kind) };
 }
 
 function inAnyNamespace(
-  { pods, claims }: Inventory,
+  { pods, claims, machines }: Inventory,
   { kind, name }: Reference,
 ): Reference | undefined {
-  const found = [...pods.items, ...claims.items].filter(
+  const found = [...pods.items, ...claims.items, ...machines.items].filter(
     (each) => each.kind === kind && each.metadata.name === name,
   );
   if (found.length > 1)
@@ -101,7 +103,7 @@ function existence(
 
 export const why: CommandDefinition<DiagnosisFlags> = {
   name: 'why',
-  summary: 'Explain why a pod, claim, PV, attachment, node or namespace is stuck',
+  summary: 'Explain why one object, such as a pod, claim or node, is stuck',
   description:
     'Draws the chain from pod to claim, PV, attachment and node, with the broken link marked. Then ' +
     'says who holds the volume, whether that clears by itself, whether data is at risk, and what to do. ' +
@@ -118,6 +120,7 @@ export const why: CommandDefinition<DiagnosisFlags> = {
     fromOption(),
     minAgeOption(),
     failOnOption(),
+    managementContextOption(),
     ignoreNotFoundOption(),
   ],
   examples: [
@@ -127,7 +130,7 @@ export const why: CommandDefinition<DiagnosisFlags> = {
   ],
   async run(session, words, flags): Promise<ExitCode> {
     const { wanted, question, subjectIn } = await searchFor(session, words);
-    const inventory = await session.inventory(question);
+    const inventory = await inventoryWithMachines(session, question);
     const unchecked = uncheckedFor(inventory, question);
     const isComplete = !isIncomplete(unchecked);
     const subject = subjectIn(inventory);
@@ -152,6 +155,7 @@ export const why: CommandDefinition<DiagnosisFlags> = {
       lines: () =>
         explanationLines(session.terminal.style, inventory, explanation, flags.output === 'wide'),
     });
+    if (explanation.status === 'unknown') return EXIT.unchecked;
     return diagnosisExitCode(explanation.findings, unchecked, flags);
   },
 };

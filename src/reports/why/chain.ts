@@ -2,6 +2,7 @@ import { type Attachment, attachmentsOf, volumeOfAttachment } from '../../invent
 import { ifPresent, isPresent, objectKey } from '../../inventory/collection.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
 import { type Mount, mountsOf, mountsOfPod } from '../../inventory/mounts.ts';
+import type { Machine } from '../../inventory/objects/cluster-api.ts';
 import type { Pod } from '../../inventory/objects/pod.ts';
 import {
   identityOf,
@@ -12,6 +13,7 @@ import {
 import { claimOf } from '../../inventory/volumes.ts';
 import { needsAttaching, usersOf } from '../../rules/attaching.ts';
 import { volumesSharingDisk } from '../../rules/data-fate.ts';
+import { machineWait } from '../../rules/machine-wait.ts';
 import { needsVolumes } from '../../rules/pods.ts';
 import { attachmentsOfVolume, concernsPod, focusOn } from './focus.ts';
 import {
@@ -57,12 +59,25 @@ export class Chain {
         return this.#volume(subject);
       case 'Namespace':
         return this.#namespace(subject);
+      case 'Machine':
+        return linkOr(inventory.machines.get(name, namespace), subject, (machine) =>
+          this.#machine(machine),
+        );
       default:
-        return this.node(name, attachmentsOf(inventory).onNode(name));
+        return this.#nodeWith(name, attachmentsOf(inventory).onNode(name));
     }
   }
 
-  node(name: string, attachments: readonly Attachment[]): Link {
+  #machine(machine: Machine): Link {
+    const { node, state, blockers = [] } = machineWait(this.#inventory, machine);
+    const awaited = blockers.map(({ attachment }) => attachment);
+    return withChildren(
+      link(referenceTo(machine), [state], { 'provider ID': machine.spec.providerID }),
+      isPresent(node) ? [this.#nodeWith(node.metadata.name, awaited)] : [],
+    );
+  }
+
+  #nodeWith(name: string, attachments: readonly Attachment[]): Link {
     this.#isNew({ kind: 'Node', name });
     return withChildren(
       nodeLink(this.#inventory, name),

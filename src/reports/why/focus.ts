@@ -12,6 +12,7 @@ import {
   volumeAttachmentsNaming,
   volumesOfDisk,
 } from '../../inventory/volumes.ts';
+import { machineWait } from '../../rules/machine-wait.ts';
 
 /** The storage that a question about one object is a question about. */
 export interface Focus {
@@ -58,6 +59,13 @@ export function focusOn(inventory: Inventory, { kind, name, namespace }: Referen
       );
     case 'VolumeAttachment':
       return focusOnAttachments(inventory, attachmentsOf(inventory).named(name));
+    case 'Machine':
+      return focusOnAttachments(
+        inventory,
+        present(inventory.machines.get(name, namespace))
+          .flatMap((machine) => machineWait(inventory, machine).blockers ?? [])
+          .map(({ attachment }) => attachment),
+      );
     default:
       return focusOnAttachments(inventory, attachmentsOf(inventory).onNode(name));
   }

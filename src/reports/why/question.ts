@@ -1,7 +1,7 @@
 import { diagnosisQuestion } from '../../findings/diagnose.ts';
 import type { Scope } from '../../inventory/collection.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
-import { inNamespaces, type Need, type Question } from '../../inventory/needs.ts';
+import { inNamespaces, type Need, needAll, type Question } from '../../inventory/needs.ts';
 import type { Reference } from '../../inventory/reference.ts';
 import { currentError, isAttached, isDetaching } from '../../rules/attaching.ts';
 import { isScheduled, schedulingRefusal } from '../../rules/pods.ts';
@@ -9,16 +9,24 @@ import { focusOn, namespacesOf } from './focus.ts';
 
 const NARROW_KINDS = ['Pod', 'PersistentVolumeClaim', 'PersistentVolume', 'VolumeAttachment'];
 
+/** Machines are optional evidence, unless the question is about one. */
+export function wholeQuestion(kind: string | undefined): Question {
+  return (known: Inventory): Need[] => [
+    ...diagnosisQuestion(known),
+    ...(kind === 'Machine' ? needAll('machines') : []),
+  ];
+}
+
 /** What `scan` reads, but only the pods and Events that can change the answer about the subject. */
 export function whyQuestion(subjectIn: (known: Inventory) => Reference | undefined): Question {
   return (known: Inventory): Need[] => {
     const subject = subjectIn(known);
     const scopes = subject ? podScopes(known, subject) : [];
-    if (!scopes) return [...diagnosisQuestion(known)];
+    if (!scopes) return [...wholeQuestion(subject?.kind)(known)];
     const isNear = ({ namespace }: Scope): boolean =>
       namespace === 'default' || scopes.some((scope) => scope.namespace === namespace);
     return diagnosisQuestion(known).map((need) => {
-      if (need.kind === 'pods') return { ...need, scopes };
+      if (need.kind === 'pods') return { ...need, scopes: need.scopes ?? scopes };
       return need.kind === 'events' || need.kind === 'volumeSnapshots'
         ? { ...need, scopes: need.scopes?.filter(isNear) }
         : need;

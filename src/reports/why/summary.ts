@@ -2,10 +2,12 @@ import { ifPresent, isPresent } from '../../inventory/collection.ts';
 import { eventsAbout } from '../../inventory/events.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
 import { isForeignEphemeral, type Mount, mountsOfPod } from '../../inventory/mounts.ts';
+import type { Machine } from '../../inventory/objects/cluster-api.ts';
 import { isTerminating, type KubernetesObject } from '../../inventory/objects/metadata.ts';
 import type { Pod } from '../../inventory/objects/pod.ts';
 import type { Claim } from '../../inventory/objects/storage.ts';
 import { describe, type Reference, resolve } from '../../inventory/reference.ts';
+import { machineWait } from '../../rules/machine-wait.ts';
 import { isReady } from '../../rules/nodes.ts';
 import {
   hasRunningContainers,
@@ -47,6 +49,11 @@ export function summaryWithoutFindings(inventory: Inventory, subject: Reference)
     summary: `No storage fault affects ${describe(subject)}.`,
   };
   if (pod) return podSummary(inventory, pod) ?? healthy;
+  const machine =
+    subject.kind === 'Machine'
+      ? ifPresent(inventory.machines.get(subject.name, subject.namespace))
+      : undefined;
+  if (machine && isTerminating(machine)) return deletingMachineSummary(inventory, machine);
   if (claim?.status.phase === 'Pending') return waiting(unboundClaim(inventory, claim));
   if (node && !isReady(node))
     return notStorage('The node is not Ready, but holds no volume that another node cannot have.');
@@ -57,6 +64,16 @@ export function summaryWithoutFindings(inventory: Inventory, subject: Reference)
       summary: `${healthy.summary} It is still Terminating.`,
     };
   return healthy;
+}
+
+function deletingMachineSummary(inventory: Inventory, machine: Machine): Summary {
+  if (!machineWait(inventory, machine).waiting)
+    return notStorage('It is being deleted, and is not in the wait for volumes.');
+  return {
+    status: 'unknown',
+    summary:
+      "It waits for volumes, but its Node is not in this cluster. Name the Node's cluster with --context, and this one with --management-context.",
+  };
 }
 
 function lastWarning(inventory: Inventory, object: KubernetesObject): string | undefined {
