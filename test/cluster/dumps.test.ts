@@ -16,7 +16,14 @@ const KINDS =
   /kubectl get (\S+) -A -o yaml/.exec(
     readFileSync(new URL('../../docs/files.md', import.meta.url), 'utf8'),
   )?.[1] ?? '';
-const REPORTS = [['scan', '--min-age=0'], ['nodes'], ['attachments'], ['stuck'], ['limits']];
+const REPORTS = [
+  ['scan', '--min-age=0'],
+  ['nodes'],
+  ['attachments'],
+  ['stuck'],
+  ['limits'],
+  ['why', 'pod/orders-6f7d-w8n4q', '-n=shop', '--min-age=0'],
+];
 
 const faultsIn = (inventory) => [
   ...diagnose({ inventory, commands: new Commands([]), minAge: 0 }).map(
@@ -47,11 +54,16 @@ test('reads what kubectl writes of an incident', async ({ cluster, shell, home }
   const report = async (args: string[]) => {
     // A dump does not know the context, which printed commands name.
     const result = await shell.doctor([...args, '--context=lab', '-o=json']);
-    const { unchecked, ...answer } = result.json();
+    // The live clock moves on after the files are saved.
+    const { unchecked, ...answer } = JSON.parse(
+      result.stdout.replace(/ for (\d+[ms])+/g, ' for AGE'),
+    );
     // A List has no trace of a kind that has no objects.
     return {
       ...answer,
       code: result.code,
+      // kubectl's output does not record it.
+      serverVersion: undefined,
       unchecked: unchecked.filter(({ what }) => !/^events|lease$/.test(what)),
     };
   };
@@ -69,7 +81,9 @@ test('reads what kubectl writes of an incident', async ({ cluster, shell, home }
   }
 
   // A file for each kind gives the same faults, and no selection of files gives another.
-  const real = faultsIn(await readPaths(snapshot));
+  const captured = await readPaths(snapshot);
+  expect(captured.version).toContain(`v1.${cluster.minor}.`);
+  const real = faultsIn(captured);
   const files = await Promise.all(
     ['nodes', 'pods', 'pv', 'pvc', 'volumeattachments', 'csinodes', 'csidrivers'].map((kind) =>
       get(`${kind}.json`, kind, '-A'),

@@ -3,6 +3,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { snapshotText } from '../../src/inventory/snapshot.ts';
+import { clusterApiObject, daemonSet, machine } from '../lab/cluster-api.ts';
 import { kubectlList, readPiped } from '../lab/dumps.ts';
 import * as build from '../lab/objects.ts';
 import { ROOT } from '../lab/shell.ts';
@@ -29,6 +30,11 @@ const objects = [
   }),
   build.pod('db', { nodeName: 'worker-1', claims: ['db'], metadata: { deletionTimestamp: since } }),
   build.controllerPod(['--disable-force-detach-on-timeout']),
+  daemonSet('agent'),
+  machine('worker-1', 'worker-1', { since, timeout: 600 }),
+  machine('old', 'old', { since, timeout: 600, release: '1.9' }),
+  clusterApiObject('Cluster', 'prod'),
+  clusterApiObject('MachineDrainRule', 'skip', { spec: { drain: { behavior: 'Skip' } } }),
   build.lease('worker-1', 'kube-node-lease', 0, renewed),
   build.lease('kube-controller-manager', 'kube-system', 0, renewed),
   {
