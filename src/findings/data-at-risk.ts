@@ -1,17 +1,19 @@
 // States in which data can be corrupted or destroyed now.
+
 import { type Attachment, attachmentsOf, reportsInUse } from '../inventory/attachments.ts';
 import { ifPresent, isPresent } from '../inventory/collection.ts';
-import { groupBy, unique } from '../inventory/index-by.ts';
+import { groupBy, indexBy, unique } from '../inventory/index-by.ts';
 import { type Mount, mountsOf } from '../inventory/mounts.ts';
+import { isTerminating } from '../inventory/objects/metadata.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
 import type { PersistentVolume } from '../inventory/objects/storage.ts';
 import { describe, describeAll, typedName } from '../inventory/reference.ts';
 import { claimOf, diskOf, volumesOfDisk } from '../inventory/volumes.ts';
 import {
   csiDriverOf,
-  driverAttaches,
   isAttached,
   isDetaching,
+  isKnownToAttach,
   isSingleNode,
   needsAttaching,
 } from '../rules/attaching.ts';
@@ -35,14 +37,15 @@ import { retainStep } from './steps.ts';
 function isPulledFromUnder(
   examination: Examination,
   mount: Mount,
-  attachments: readonly Attachment[],
+  own: Attachment | undefined,
 ): boolean {
   const { inventory } = examination;
   const { pod, disk } = mount;
-  const own = attachments.find(({ nodeName }) => nodeName === pod.spec.nodeName);
   if (own?.object && !isDetaching(own)) return false;
   const node = inventory.nodes.get(pod.spec.nodeName);
   if (!disk || !isPresent(node) || !isReady(node) || !hasRunningContainers(pod)) return false;
+  // The lists are read moments apart, and a routine stop, unmount and detach can fit between them.
+  if (isTerminating(pod) && !reportsInUse(node, disk)) return false;
   if (own?.object) return true;
   const expectsAttachment =
     csiDriverOf(inventory, mount) &&
@@ -64,9 +67,12 @@ export const detachedWhileMounted: Check = (examination, unexplained) => {
     if (!disk || volumesOfDisk(inventory, disk.id)[0] !== volume) return [];
     const attachments = attachmentsOf(inventory).ofDisk(disk.id);
     const mounts = mountsOf(inventory).ofDisk(disk.id);
+    const onNode = indexBy(attachments, ({ nodeName }) => nodeName);
     const pulled = unique(
       mounts
-        .filter((mount) => isPulledFromUnder(examination, mount, attachments))
+        .filter((mount) =>
+          isPulledFromUnder(examination, mount, onNode(mount.pod.spec.nodeName)[0]),
+        )
         .map(({ pod }) => pod),
     );
     const attached = isSingleNode(disk)
@@ -75,9 +81,7 @@ export const detachedWhileMounted: Check = (examination, unexplained) => {
     const twice = unique(attached.map(({ nodeName }) => nodeName)).length > 1 ? attached : [];
     if (pulled.length + twice.length === 0) return [];
 
-    const underPods = attachments.filter(({ nodeName }) =>
-      pulled.some((pod) => pod.spec.nodeName === nodeName),
-    );
+    const underPods = unique(pulled.flatMap((pod) => onNode(pod.spec.nodeName)));
     const detachStart = earliest(underPods.map(({ object }) => object?.metadata.deletionTimestamp));
     const started =
       detachStart ?? latest(twice.map(({ object }) => object?.metadata.creationTimestamp));
@@ -120,6 +124,7 @@ export const detachedWhileMounted: Check = (examination, unexplained) => {
           ...[ifPresent(claimOf(inventory, volume)) ?? []].flat(),
         ],
         attachments: underPods.filter((each) => unexplained.has(each)),
+        stops: writers,
         critical: true,
       },
     ];
@@ -144,7 +149,7 @@ export const sharedVolumeHandle: Check = (examination) => {
     const erasing = volumes.filter(reclaimErases);
     const doubled = podsMountingTwice(mounts);
     const isFileShare =
-      driverAttaches(inventory, disk.driver) === false ||
+      !isKnownToAttach(inventory, disk.driver) ||
       volumes.every((volume) => diskOf(volume)?.multiNode);
     if (isFileShare && erasing.length + doubled.length === 0) return [];
     const keepStep = (volume: PersistentVolume): Draft['nextSteps'][number] =>

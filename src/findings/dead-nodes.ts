@@ -1,8 +1,10 @@
 // Nodes that are down, and nodes that have come back.
+
 import { type Attachment, describeVolume, hasObject } from '../inventory/attachments.ts';
 import { isPresent } from '../inventory/collection.ts';
 import { groupBy, unique } from '../inventory/index-by.ts';
 import type { Node } from '../inventory/objects/node.ts';
+import { typedName } from '../inventory/reference.ts';
 import { currentError, isDetaching, usersOf } from '../rules/attaching.ts';
 import { detachOutlook, type Outlook } from '../rules/detach.ts';
 import {
@@ -38,6 +40,14 @@ export const nodeDownHoldsVolume: Check = (examination, unexplained) => {
     .map(([node, attachments]) => describeDeadNode(examination, node, attachments));
 };
 
+function readinessStep({ commands }: Examination, node: Node): Step {
+  return {
+    description:
+      'Its kubelet says why it is not Ready. Mend that if you can: the other steps are for a machine that is off.',
+    command: commands.kubectl('describe', typedName(node)),
+  };
+}
+
 function describeDeadNode(
   examination: Examination,
   node: Node,
@@ -51,19 +61,23 @@ function describeDeadNode(
   const [worst] = attachments
     .map((attachment) => detachOutlook(inventory, attachment))
     .sort((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict));
-  const state = readyStatus(node) === 'False' ? 'is not Ready' : 'is not reporting';
+  const isReporting = readyStatus(node) === 'False';
   return {
     code: 'NodeDownHoldsVolume',
     object: node,
     onset: since(readinessSince(node)),
     message: sentences(
-      `${node.metadata.name} ${state} and still holds ${listed(attachments.map(describeVolume).sort())}.`,
+      `${node.metadata.name} ${isReporting ? 'is not Ready' : 'is not reporting'} and still holds ${listed(attachments.map(describeVolume).sort())}.`,
       waiting.length > 0 &&
         `${count(waiting.length, 'pod')} on ${agree(waiting, 'another node', 'other nodes')} cannot start.`,
       error && `The ${error.operation} fails with: ${error.message}`,
     ),
     outlook: sentences(attachments.length > 1 && 'For at least one volume:', worst?.explanation),
-    nextSteps: [...podSteps(), ...attachmentSteps()],
+    nextSteps: [
+      ...(isReporting ? [readinessStep(examination, node)] : []),
+      ...podSteps(),
+      ...attachmentSteps(),
+    ],
     attachments,
     blocks: holding.length > 0,
   };

@@ -1,6 +1,7 @@
 // Deletions that went wrong or stalled for another reason than a finalizer's blocker.
-import { attachmentFor } from '../inventory/attachments.ts';
-import { isPresent, keyOf } from '../inventory/collection.ts';
+
+import { attachmentFor, attachmentsOf } from '../inventory/attachments.ts';
+import { isPresent, keyOf, type Lookup } from '../inventory/collection.ts';
 import { eventsAbout } from '../inventory/events.ts';
 import { indexBy } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
@@ -8,14 +9,16 @@ import { mountsOf } from '../inventory/mounts.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
 import type { Claim, PersistentVolume } from '../inventory/objects/storage.ts';
-import { describe, typedName } from '../inventory/reference.ts';
+import { commandWords, describe, typedName } from '../inventory/reference.ts';
 import { claimOf, diskOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
-import { fateOf, reclaimErases } from '../rules/data-fate.ts';
+import { isRefusedAsDeleted } from '../rules/attaching.ts';
+import { reclaimErases } from '../rules/data-fate.ts';
 import { isReclaimFinalizer } from '../rules/finalizer-names.ts';
+import { fateWhenGone, judgeFinalizers } from '../rules/finalizers.ts';
 import { isFinished } from '../rules/pods.ts';
 import { count, listed, sentences } from '../text/grammar.ts';
 import { type Check, hasLasted, latest, noEarlierThan, type Onset, since } from './finding.ts';
-import { driverControllerStep, retainStep } from './steps.ts';
+import { attachmentsStep, driverControllerStep, retainStep } from './steps.ts';
 
 function podsOf(inventory: Inventory, claim: Claim): Pod[] {
   return mountsOf(inventory)
@@ -24,7 +27,7 @@ function podsOf(inventory: Inventory, claim: Claim): Pod[] {
     .filter((pod) => !isFinished(pod));
 }
 
-export const boundVolumeDeleted: Check = (examination) => {
+export const boundVolumeDeleted: Check = (examination, unexplained) => {
   const { inventory, commands } = examination;
   return inventory.volumes.items.filter(isTerminating).flatMap((volume) => {
     const claim = claimOf(inventory, volume);
@@ -41,7 +44,7 @@ export const boundVolumeDeleted: Check = (examination) => {
       message: sentences(
         `${describe(volume)} was deleted while bound to ${describe(claim)}. Mounts that exist keep working, but a new attach is refused.`,
         `When the claim goes, so does the PV.`,
-        fateOf(inventory, volume).explanation,
+        fateWhenGone(inventory, volume).explanation,
       ),
       outlook:
         'A deletion cannot be undone. The PV stays Terminating for as long as its claim exists.',
@@ -50,8 +53,8 @@ export const boundVolumeDeleted: Check = (examination) => {
           ? [retainStep(examination, volume, 'Keep the disk whatever happens next.')]
           : []),
         {
-          description: 'Save the PV, which is the only record of the disk.',
-          command: commands.kubectl('get', typedName(volume), '-o', 'yaml'),
+          description: 'Save what this prints. The PV is the only record of the disk.',
+          command: commands.kubectl('get', typedName(volume), ...commandWords(claim), '-o', 'yaml'),
         },
         {
           description:
@@ -59,10 +62,18 @@ export const boundVolumeDeleted: Check = (examination) => {
         },
       ],
       affected: [claim, ...podsOf(inventory, claim)],
+      attachments: attachmentsOf(inventory)
+        .ofDisk(diskOf(volume)?.id)
+        .filter((each) => unexplained.has(each) && isRefusedAsDeleted(inventory, each)),
       blocks: true,
     };
   });
 };
+
+function whereabouts(volume: Lookup<PersistentVolume>): string {
+  if (volume === 'not-seen') return 'could not be read, and is gone or bound to another claim';
+  return volume === 'absent' ? 'is gone' : 'is no longer bound to it';
+}
 
 export const claimLost: Check = ({ inventory }) =>
   inventory.claims.items.flatMap((claim) => {
@@ -70,13 +81,14 @@ export const claimLost: Check = ({ inventory }) =>
     const { volumeName } = claim.spec;
     const pods = podsOf(inventory, claim);
     const volume = { kind: 'PersistentVolume', name: volumeName };
-    const attachments = volumeAttachmentsNaming(inventory, volume);
-    const isRebound = isPresent(inventory.volumes.get(volumeName));
+    const found = inventory.volumes.get(volumeName);
+    const isRebound = isPresent(found);
+    const attachments = isRebound ? [] : volumeAttachmentsNaming(inventory, volume);
     return {
       code: 'BoundVolumeDeleted',
       object: volumeName ? volume : claim,
       onset: noEarlierThan(claim.metadata.creationTimestamp),
-      message: `${describe(claim)} is Lost: its PV ${isRebound ? 'is now bound to another claim' : 'is gone'}. No new pod can use it. The disk itself may still exist.`,
+      message: `${describe(claim)} is Lost: its PV ${whereabouts(found)}. No new pod can use it. The disk itself may still exist.`,
       outlook: 'It will not clear by itself.',
       nextSteps: [
         {
@@ -111,30 +123,36 @@ export const reclaimStuck: Check = (examination) => {
     const onset = reclaimOnset(inventory, volume);
     if (!onset || !hasLasted(examination, onset.time)) return [];
     const attachments = volumeAttachmentsNaming(inventory, volume);
+    // Before 1.29 nothing dates the release, but a detach that has just begun does.
+    const detachStart = latest(attachments.map(({ metadata }) => metadata.deletionTimestamp));
+    if (!onset.exact && !hasLasted(examination, detachStart)) return [];
+    const isHeldByAttachment =
+      isTerminating(volume) &&
+      judgeFinalizers(inventory, volume).some(({ reason }) => reason === 'blocker');
+    if (isHeldByAttachment) return [];
     const nodes = attachments.map(({ spec }) => spec.nodeName);
+    const driver = diskOf(volume)?.driver;
     const reported = volume.status.message || eventsAbout(inventory, volume).at(-1)?.message;
     return {
       code: 'ReclaimStuck',
       object: volume,
       onset,
       message: sentences(
-        `${describe(volume)} has lost its claim and has the Delete policy, but has not been deleted.`,
+        `${describe(volume)} has the Delete policy and its claim is gone, but its disk has not been deleted.`,
         nodes.length > 0 && `The provisioner waits for it to detach from ${listed(nodes)}.`,
         reported && `Kubernetes reports: ${reported}`,
       ),
       outlook: 'The disk is deleted with all its data as soon as the provisioner can do it.',
       nextSteps: [
-        retainStep(examination, volume, 'If the data is still wanted, keep the disk first.'),
-        ...nodes.map((node) => ({
-          description: `See what keeps it attached to ${node}.`,
-          command: examination.commands.doctor('attachments', '--node', node),
-        })),
-        driverControllerStep(
-          examination,
-          diskOf(volume)?.driver ?? 'its provisioner',
-          'csi-provisioner',
-        ),
+        ...nodes.map((node) => attachmentsStep(examination, node)),
+        driver
+          ? driverControllerStep(examination, driver, 'csi-provisioner')
+          : {
+              description:
+                'Check that the provisioner that made this PV is running. Nothing deletes the storage of a PV that was made by hand.',
+            },
       ],
+      releases: [volume],
       affected: attachments,
       symptomOf: attachments.map((object) => attachmentFor(inventory, object)),
       blocks: true,
@@ -161,10 +179,6 @@ export const deletionBlockedByWebhook: Check = (examination) => {
         'Once the webhook answers, the claims are deleted, and with them the data of every PV that is not Retain.',
       nextSteps: [
         {
-          description: 'If any of the data is still wanted, set its PV to Retain first.',
-          command: commands.kubectl('get', 'pv'),
-        },
-        {
           description:
             'Repair the service behind that webhook, or delete its configuration if it was uninstalled.',
           command: commands.kubectl(
@@ -174,6 +188,7 @@ export const deletionBlockedByWebhook: Check = (examination) => {
         },
       ],
       affected: claims,
+      releases: claims,
       blocks: true,
     };
   });

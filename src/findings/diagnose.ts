@@ -41,6 +41,7 @@ import { attachLimitReached } from './limits.ts';
 import { attachmentNodeGone, attachmentVolumeGone, nodeReplaced } from './lost-links.ts';
 import { machineNeeds, machineWaitingForDetach } from './machines.ts';
 import { duplicateNodeId, nodeNotControllerManaged, noNodeForVolume } from './node-setup.ts';
+import { safeguardedSteps } from './safeguards.ts';
 import { deviceMissing, nodeStatusDrift } from './status-drift.ts';
 
 /** In order of precedence: the first check that explains an attachment has it. */
@@ -93,9 +94,15 @@ function namespacesInTrouble(inventory: Inventory): string[] {
   // A PV has no namespace, so its Events are in the default one.
   const awaitsReclaim = inventory.volumes.items.some((volume) => reclaimOnset(inventory, volume));
   const abandoned = attachmentsOf(inventory).all.filter(
-    (each) => usersIfUnwanted(inventory, each)?.here.length === 0,
+    (each) => usersIfUnwanted(inventory, each)?.holding.length === 0,
   );
+  const unprovisioned = inventory.claims.items.filter(({ spec, status }) => {
+    if (status.phase !== 'Pending') return false;
+    const storageClass = inventory.storageClasses.get(spec.storageClassName);
+    return isPresent(storageClass) && storageClass.volumeBindingMode !== 'WaitForFirstConsumer';
+  });
   return [
+    ...unprovisioned.map(({ metadata }) => metadata.namespace),
     ...(awaitsReclaim ? ['default'] : []),
     ...waiting.map(({ pod }) => pod.metadata.namespace),
     ...abandoned.flatMap((each) => claimOfAttachment(each)?.namespace ?? []),
@@ -104,8 +111,7 @@ function namespacesInTrouble(inventory: Inventory): string[] {
 
 /** Every fault in the inventory, once each, worst first. */
 export function diagnose(examination: Examination): Finding[] {
-  const { inventory } = examination;
-  const unexplained = new Set(attachmentsOf(inventory).all);
+  const unexplained = new Set(attachmentsOf(examination.inventory).all);
   const causes = new Map<Attachment, Draft>();
   const symptoms = new Map<Draft, Draft[]>();
 
@@ -122,11 +128,12 @@ export function diagnose(examination: Examination): Finding[] {
     }
   }
   return [...symptoms]
-    .map(([draft, folded]) => complete(inventory, draft, folded))
+    .map(([draft, folded]) => complete(examination, draft, folded))
     .sort(compareFindings);
 }
 
-function complete(inventory: Inventory, draft: Draft, folded: readonly Draft[]): Finding {
+function complete(examination: Examination, draft: Draft, folded: readonly Draft[]): Finding {
+  const { inventory } = examination;
   const harms = (draft.attachments ?? []).map((attachment) => harmOf(inventory, attachment));
   const blocks = [draft, ...folded, ...harms].some((each) => each.blocks);
   const affected = [
@@ -148,7 +155,7 @@ function complete(inventory: Inventory, draft: Draft, folded: readonly Draft[]):
     since: draft.onset.time ?? null,
     sinceExact: draft.onset.exact,
     outlook: draft.outlook,
-    nextSteps: draft.nextSteps,
+    nextSteps: safeguardedSteps(examination, draft, folded),
     avoid: AVOID[draft.code],
   };
 }

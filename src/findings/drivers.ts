@@ -1,4 +1,5 @@
 // Faults of a CSI driver: missing from a node, failing, or silent.
+
 import {
   type Attachment,
   attachmentsOf,
@@ -10,14 +11,22 @@ import { ifPresent, isPresent } from '../inventory/collection.ts';
 import { groupBy, unique } from '../inventory/index-by.ts';
 import { derived, type Inventory } from '../inventory/inventory.ts';
 import { type Mount, mountsOf } from '../inventory/mounts.ts';
-import { isTerminating } from '../inventory/objects/metadata.ts';
+import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
 import { describeAll } from '../inventory/reference.ts';
-import { csiDriverOf, currentError, isDetaching } from '../rules/attaching.ts';
+import {
+  csiDriverOf,
+  currentError,
+  isDetaching,
+  isRefusedAsDeleted,
+  isSingleNode,
+} from '../rules/attaching.ts';
+import type { ErrorClass } from '../rules/driver-errors.ts';
 import { classifyError } from '../rules/driver-errors.ts';
 import { attacherFinalizer } from '../rules/finalizer-names.ts';
-import { isReady, registeredDriver } from '../rules/nodes.ts';
+import { isReady, readinessSince, registeredDriver } from '../rules/nodes.ts';
 import { isWaiting, needsVolumes, scheduledAt } from '../rules/pods.ts';
 import { agree, count, sentences } from '../text/grammar.ts';
+import type { Step } from '../text/step.ts';
 import {
   type Check,
   type Draft,
@@ -25,10 +34,11 @@ import {
   eachAttachment,
   earliest,
   hasLasted,
+  latest,
   noEarlierThan,
   since,
 } from './finding.ts';
-import { driverControllerStep, podsOnNodeCommand, repairStep } from './steps.ts';
+import { attachmentsStep, driverControllerStep, podsOnNodeCommand, repairStep } from './steps.ts';
 
 const driversOnAnyNode = derived(
   ({ csiNodes }: Inventory): ReadonlySet<string> =>
@@ -57,6 +67,19 @@ function missingDriver(inventory: Inventory, mount: Mount): string | undefined {
   return complains ? driver : undefined;
 }
 
+/** A plugin deregisters while its pod is replaced, and nothing says which DaemonSet it is. */
+const lastDaemonChanges = derived(({ pods }: Inventory) => {
+  const daemons = groupBy(pods.items, (pod) =>
+    controllerOf(pod)?.kind === 'DaemonSet' ? pod.spec.nodeName : undefined,
+  );
+  return new Map(
+    [...daemons].map(([nodeName, here]) => [
+      nodeName,
+      latest(here.map(({ metadata }) => metadata.deletionTimestamp ?? metadata.creationTimestamp)),
+    ]),
+  );
+});
+
 export const driverNotOnNode: Check = (examination, unexplained) => {
   const { inventory } = examination;
   return inventory.nodes.items.filter(isReady).flatMap((node) => {
@@ -67,7 +90,9 @@ export const driverNotOnNode: Check = (examination, unexplained) => {
     return [...byDriver].flatMap(([driver, mounts]): Draft[] => {
       const pods = unique(mounts.map(({ pod }) => pod));
       const started = earliest(pods.map(scheduledAt));
-      if (!hasLasted(examination, started)) return [];
+      const blocks = pods.some((pod) => isWaiting(pod) || isTerminating(pod));
+      const upgraded = blocks ? undefined : lastDaemonChanges(inventory).get(name);
+      if (!hasLasted(examination, latest([started, readinessSince(node), upgraded]))) return [];
       const attachments = attachmentsOf(inventory).onNode(name);
       return [
         {
@@ -86,7 +111,7 @@ export const driverNotOnNode: Check = (examination, unexplained) => {
           attachments: attachments.filter(
             (each) => each.driver === driver && unexplained.has(each),
           ),
-          blocks: pods.some((pod) => isWaiting(pod) || isTerminating(pod)),
+          blocks,
         },
       ];
     });
@@ -102,6 +127,7 @@ export const operationFailed = eachAttachment((examination, attachment) => {
   const error = currentError(attachment);
   if (!error || !hasObject(attachment) || !hasLasted(examination, operationStart(attachment)))
     return undefined;
+  if (isRefusedAsDeleted(examination.inventory, attachment)) return undefined;
   const { object, driver, nodeName } = attachment;
   const known = classifyError(error.message);
   const what =
@@ -117,15 +143,32 @@ export const operationFailed = eachAttachment((examination, attachment) => {
     message: `${driver} cannot ${what} ${nodeName}${known ? `: ${known.meaning}` : ''}. It reports: ${error.message}`,
     outlook: 'It is retried at least every 5 minutes, and clears once the cause is gone.',
     nextSteps: [
-      known
-        ? { description: known.advice }
-        : driverControllerStep(examination, driver, 'csi-attacher'),
+      ...causeSteps(examination, attachment, known),
       ...(isDetaching(attachment)
         ? [repairStep(examination, 'remove-finalizer', object, lastResort)]
         : []),
     ],
   };
 });
+
+function causeSteps(
+  examination: Examination,
+  attachment: Attachment,
+  known: ErrorClass | undefined,
+): Step[] {
+  const { disk, driver } = attachment;
+  if (!known) return [driverControllerStep(examination, driver, 'csi-attacher')];
+  // A detach by hand is right only for a machine that Kubernetes has no record of.
+  const holders =
+    known.name === 'held-elsewhere' && isSingleNode(disk)
+      ? attachmentsOf(examination.inventory)
+          .ofDisk(disk?.id)
+          .filter((each) => each !== attachment)
+      : [];
+  return holders.length > 0
+    ? holders.map(({ nodeName }) => attachmentsStep(examination, nodeName))
+    : [{ description: known.advice }];
+}
 
 function isUnanswered(attachment: ObjectAttachment): boolean {
   const { object, driver } = attachment;

@@ -1,15 +1,21 @@
 // Deletions that a finalizer is holding up.
+
 import { attachmentFor } from '../inventory/attachments.ts';
 import { isPresent } from '../inventory/collection.ts';
 import type { Inventory } from '../inventory/inventory.ts';
-import type { KubernetesObject } from '../inventory/objects/metadata.ts';
+import { isTerminating, type KubernetesObject } from '../inventory/objects/metadata.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
 import type { Claim, PersistentVolume } from '../inventory/objects/storage.ts';
 import { commandWords, describe, describeAll } from '../inventory/reference.ts';
 import { claimOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
 import { fateOf } from '../rules/data-fate.ts';
-import { CLAIM_PROTECTION, VOLUME_PROTECTION } from '../rules/finalizer-names.ts';
 import {
+  CLAIM_PROTECTION,
+  SNAPSHOT_PROTECTION,
+  VOLUME_PROTECTION,
+} from '../rules/finalizer-names.ts';
+import {
+  fateWhenGone,
   type Judgement,
   judgeFinalizers,
   type StorageObject,
@@ -19,9 +25,9 @@ import { hasRunningContainers, isFinished } from '../rules/pods.ts';
 import { agree, listed, sentences } from '../text/grammar.ts';
 import { type Check, type Draft, type Examination, hasLasted, since } from './finding.ts';
 import { podRemovalSteps } from './pod-steps.ts';
-import { controllerStep, repairStep, retainStep } from './steps.ts';
+import { attachmentsStep, controllerStep, repairStep } from './steps.ts';
 
-type Hold = Omit<Draft, 'object' | 'onset' | 'blocks'>;
+type Hold = Omit<Draft, 'object' | 'onset' | 'blocks' | 'releases'>;
 
 export const heldByFinalizers: Check = (examination) =>
   terminatingObjects(examination.inventory)
@@ -31,13 +37,24 @@ export const heldByFinalizers: Check = (examination) =>
         ...hold,
         object,
         onset: since(object.metadata.deletionTimestamp),
+        releases: [object],
         blocks: true,
       })),
     );
 
+function isPod(holder: KubernetesObject): holder is Pod {
+  return holder.kind === 'Pod';
+}
+
 function holdsOn(examination: Examination, object: StorageObject): Hold[] {
   const { inventory } = examination;
   const judgements = judgeFinalizers(inventory, object);
+  // As when a namespace is deleted: a pod's grace period may be far longer than the minimum age.
+  const pods = judgements.flatMap(({ heldBy }) => heldBy.filter(isPod));
+  const isStopping = (pod: Pod): boolean =>
+    isTerminating(pod) && !hasLasted(examination, pod.metadata.deletionTimestamp);
+  if (pods.length > 0 && pods.every(isStopping)) return [];
+
   const stale = judgements.filter(({ verdict }) => verdict === 'stale');
   const foreign = judgements.filter(({ reason }) => reason === 'foreign');
   // While its claim exists, a PV waits for that claim whatever its other finalizers say.
@@ -52,7 +69,6 @@ function holdsOn(examination: Examination, object: StorageObject): Hold[] {
 
 function blockerHold(examination: Examination, object: StorageObject, judgement: Judgement): Hold {
   if (object.kind === 'PersistentVolume') return attachmentHold(examination, object, judgement);
-  const isPod = (holder: KubernetesObject): holder is Pod => holder.kind === 'Pod';
   return object.kind === 'PersistentVolumeClaim' && judgement.name === CLAIM_PROTECTION
     ? podHold(examination, object, judgement.heldBy.filter(isPod))
     : copyHold(examination, object, judgement);
@@ -67,15 +83,9 @@ function podHold(examination: Examination, claim: Claim, pods: readonly Pod[]): 
   const { inventory } = examination;
   const fate = fateOf(inventory, claim);
   const critical = fate.outcome === 'destroyed' && pods.some(hasRunningContainers);
-  const removal = podRemovalSteps(examination, pods);
-  const keep =
-    fate.volume && fate.outcome === 'destroyed'
-      ? retainStep(
-          examination,
-          fate.volume,
-          'If the deletion was a mistake, keep the disk. Do this before anything stops the pod.',
-        )
-      : undefined;
+  const pause = {
+    description: 'Go on only if the PV is Retain by now, or its data is meant to go.',
+  };
   return {
     code: 'ClaimHeldByPod',
     message: sentences(
@@ -84,13 +94,11 @@ function podHold(examination: Examination, claim: Claim, pods: readonly Pod[]): 
       fate.explanation,
     ),
     outlook: `The deletion cannot be undone, and completes when ${agree(pods, 'that pod is', 'those pods are')} deleted${critical ? ', even by an eviction or a rollout' : ''}.`,
-    nextSteps: keep
-      ? [
-          keep,
-          { description: 'Go on only if the PV is Retain by now, or its data is meant to go.' },
-          ...removal.filter(({ command }) => command !== keep.command),
-        ]
-      : removal,
+    nextSteps: [
+      ...(fate.outcome === 'destroyed' ? [pause] : []),
+      ...podRemovalSteps(examination, pods),
+    ],
+    stops: pods,
     affected: [...pods, ...volumeAtStake(inventory, claim)],
     critical,
   };
@@ -124,16 +132,13 @@ function attachmentHold(
   volume: PersistentVolume,
   { heldBy, explanation }: Judgement,
 ): Hold {
-  const { inventory, commands } = examination;
+  const { inventory } = examination;
   const objects = volumeAttachmentsNaming(inventory, volume);
   return {
     code: 'VolumeHeldByAttachment',
     message: `${describe(volume)} is Terminating. ${explanation}`,
     outlook: 'It clears when the disk has been detached.',
-    nextSteps: objects.map(({ spec }) => ({
-      description: `See what keeps it attached to ${spec.nodeName}.`,
-      command: commands.doctor('attachments', '--node', spec.nodeName),
-    })),
+    nextSteps: objects.map(({ spec }) => attachmentsStep(examination, spec.nodeName)),
     affected: heldBy,
     symptomOf: objects.map((object) => attachmentFor(inventory, object)),
   };
@@ -150,27 +155,21 @@ function staleHold(
   );
   const isAttached =
     object.kind === 'PersistentVolume' && volumeAttachmentsNaming(inventory, object).length > 0;
-  const fate = fateOf(inventory, object);
-  const keep =
-    fate.volume && fate.outcome === 'destroyed'
-      ? [retainStep(examination, fate.volume, 'If the data is still wanted, keep the disk first.')]
-      : [];
+  const isSnapshots = stale.every(({ name }) => name === SNAPSHOT_PROTECTION);
   return {
     code: 'StaleFinalizer',
     message: sentences(
-      `${describe(object)} is Terminating, and its owner should have released ${listed(stale.map(({ name }) => name))}.`,
+      `${describe(object)} is Terminating, and still has ${listed(stale.map(({ name }) => name))}, which ${agree(stale, 'is', 'are')} no longer needed.`,
       ...stale.map(({ explanation }) => explanation),
-      fate.explanation,
+      fateOf(inventory, object).explanation,
     ),
     outlook:
-      "It clears when the finalizer's owner runs again. After a downgrade or an uninstall, it never does.",
+      'It clears when the controller that added the finalizer runs again. After a downgrade or an uninstall, it never does.',
     nextSteps: [
-      ...keep,
       isKubernetesOwn
         ? controllerStep(examination)
         : {
-            description:
-              "Check that the driver's controller, which owns this finalizer, is running.",
+            description: `Check that ${isSnapshots ? 'the snapshot controller' : "the driver's controller"}, which owns this finalizer, is running.`,
           },
       repairStep(
         examination,
@@ -196,7 +195,7 @@ function foreignHold(
       foreign.length === 1
         ? foreign[0]?.explanation
         : 'This tool does not know what they wait for.',
-      fateOf(inventory, object).explanation,
+      fateWhenGone(inventory, object).explanation,
     ),
     outlook: "It clears only if the finalizer's owner is running and finishes its work.",
     nextSteps: [

@@ -1,6 +1,8 @@
 import type { Attachment } from '../inventory/attachments.ts';
 import { ageOf } from '../inventory/inventory.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
 import type { Reference, Subject } from '../inventory/reference.ts';
+import type { StorageObject } from '../rules/finalizers.ts';
 import type { Step } from '../text/step.ts';
 import type { Code } from './codes.ts';
 import type { Advisor } from './steps.ts';
@@ -48,7 +50,7 @@ export function latest(times: readonly Time[]): Time {
   return times.filter(Boolean).sort().at(-1);
 }
 
-/** What a check reports. `diagnose` adds the severity and whatever suffers from its attachments. */
+/** What a check reports. `diagnose` adds the severity, the sufferers and the safeguards. */
 export interface Draft {
   readonly code: Code;
   readonly object: Subject;
@@ -61,6 +63,10 @@ export interface Draft {
   readonly attachments?: readonly Attachment[];
   /** It is only a symptom if other findings explain all of these, and then folds into them. */
   readonly symptomOf?: readonly Attachment[];
+  /** What goes once it clears. With `stops` and `attachments`, this decides what data is at stake. */
+  readonly releases?: readonly (StorageObject | Pod)[];
+  /** The pods that its steps stop through their owners. */
+  readonly stops?: readonly Pod[];
   /** A pod, a deletion or a Machine is blocked, beyond what its attachments show. */
   readonly blocks?: boolean;
   /** Data is at risk now. */

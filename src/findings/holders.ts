@@ -1,9 +1,9 @@
 // Attachments on a Ready node that are held by the wrong thing, or by nothing.
+
 import {
   type Attachment,
   areUsersSeen,
   attachmentsOf,
-  claimOfAttachment,
   describeVolume,
   hasObject,
 } from '../inventory/attachments.ts';
@@ -11,7 +11,6 @@ import { ifPresent, isPresent } from '../inventory/collection.ts';
 import { groupBy, unique } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { type Mount, mountsOf } from '../inventory/mounts.ts';
-import { lastSeen } from '../inventory/objects/evidence.ts';
 import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
 import { commandWords, describe, describeAll } from '../inventory/reference.ts';
 import {
@@ -25,7 +24,13 @@ import {
 } from '../rules/attaching.ts';
 import { detachOutlook } from '../rules/detach.ts';
 import { isReady } from '../rules/nodes.ts';
-import { controllerWants, scheduledAt, stoppedAt } from '../rules/pods.ts';
+import {
+  controllerWants,
+  deletionRequestedAt,
+  isInGracePeriod,
+  scheduledAt,
+  stoppedAt,
+} from '../rules/pods.ts';
 import { agree, listed, sentences } from '../text/grammar.ts';
 import {
   type Check,
@@ -39,6 +44,7 @@ import {
   type Onset,
   since,
 } from './finding.ts';
+import { lastSignOfUse } from './last-use.ts';
 import { podRemovalSteps } from './pod-steps.ts';
 import { controllerStep, podsOnNodeCommand, repairStep } from './steps.ts';
 
@@ -56,25 +62,32 @@ export function usersIfUnwanted(inventory: Inventory, attachment: Attachment): U
   return users.holding.every(isTerminating) ? users : undefined;
 }
 
-/** Since when it has been unwanted, unless all signs are that an ordinary detach is under way. */
+/** Since when it has been unwanted, unless the signs are that an ordinary detach is under way. */
 function lastingOnset(
   examination: Examination,
   attachment: Attachment,
-  { here, waitingElsewhere }: Users,
+  { here }: Users,
 ): Onset | undefined {
+  const { inventory } = examination;
+  const stopping = here.filter(isTerminating);
   const stopped = latest(here.map(stoppedAt));
-  if (stopped) return hasLasted(examination, stopped) ? since(stopped) : undefined;
-  // Its pod is gone and left no date. A successor that waits, or a recent Event, stands in.
+  if (stopping.length > 0) {
+    if (!hasLasted(examination, stopped)) return undefined;
+    const isDue = !stopping.some((pod) => isInGracePeriod(inventory, pod));
+    return since(isDue ? stopped : latest(stopping.map(deletionRequestedAt)));
+  }
   const created = attachment.object?.metadata.creationTimestamp;
-  const namespace = claimOfAttachment(attachment)?.namespace;
-  const kills = examination.inventory.events.items.filter(
-    ({ reason, source, metadata }) =>
-      reason === 'Killing' &&
-      source.host === attachment.nodeName &&
-      metadata.namespace === namespace,
+  return hasLasted(examination, latest([created, lastSignOfUse(inventory, attachment)]))
+    ? noEarlierThan(latest([created, stopped]))
+    : undefined;
+}
+
+function doubtAboutAge(inventory: Inventory, attachment: Attachment): string | false {
+  const { here, waitingElsewhere } = usersOf(inventory, attachment);
+  return (
+    here.length + waitingElsewhere.length === 0 &&
+    'Nothing records when its pod went: if that was within the last minute, scan again first.'
   );
-  const sign = earliest(waitingElsewhere.map(scheduledAt)) ?? latest(kills.map(lastSeen));
-  return hasLasted(examination, latest([created, sign])) ? noEarlierThan(created) : undefined;
 }
 
 export const unmountStuck = eachAttachment((examination, attachment) => {
@@ -86,6 +99,7 @@ export const unmountStuck = eachAttachment((examination, attachment) => {
   if (!users || !onset || !object || isLeftoverEntry(inventory, attachment)) return undefined;
   const { nodeName } = attachment;
   const stopping = users.here.filter(isTerminating);
+  const isDue = !stopping.some((pod) => isInGracePeriod(inventory, pod));
   return {
     code: 'UnmountStuck',
     object,
@@ -93,13 +107,11 @@ export const unmountStuck = eachAttachment((examination, attachment) => {
     message: sentences(
       `${nodeName} still reports ${describeVolume(attachment)} in use,`,
       stopping.length > 0
-        ? `and ${describeAll(stopping)} should have stopped by now.`
+        ? `and ${describeAll(stopping)} ${isDue ? 'should have stopped by now' : `${agree(stopping, 'is', 'are')} still stopping`}.`
         : 'though no pod there needs it.',
+      doubtAboutAge(inventory, attachment),
     ),
-    outlook:
-      users.holding.length > 0
-        ? 'It detaches only after the pod stops and the kubelet unmounts it.'
-        : detachOutlook(inventory, attachment).explanation,
+    outlook: detachOutlook(inventory, attachment).explanation,
     nextSteps: [
       {
         description: `On ${nodeName}, read the kubelet's log and end whatever keeps the mount busy, or restart the driver's node plugin.`,
@@ -109,6 +121,7 @@ export const unmountStuck = eachAttachment((examination, attachment) => {
       { description: `If it stays mounted, drain ${nodeName} and reboot it.` },
     ],
     affected: stopping,
+    stops: users.holding,
     blocks: stopping.length > 0,
   };
 });
@@ -119,12 +132,19 @@ export const attachmentOrphaned = eachAttachment((examination, attachment) => {
   const users = usersIfUnwanted(inventory, attachment);
   const onset = users?.holding.length === 0 && lastingOnset(examination, attachment, users);
   if (!onset) return undefined;
+  const { verdict, explanation } = detachOutlook(inventory, attachment);
   return {
     code: 'AttachmentOrphaned',
     object: attachment.object,
     onset,
-    message: `${describeVolume(attachment)} is attached to ${attachment.nodeName}, where no pod needs it and it is not in use.`,
-    outlook: detachOutlook(inventory, attachment).explanation,
+    message: sentences(
+      `${describeVolume(attachment)} is attached to ${attachment.nodeName}, where no pod needs it and it is not in use.`,
+      doubtAboutAge(inventory, attachment),
+    ),
+    outlook:
+      verdict === 'yes'
+        ? 'A working controller detaches such a volume within seconds, so this is not likely to clear by itself.'
+        : explanation,
     nextSteps: [
       ...(attachment.listed ? [controllerStep(examination)] : []),
       repairStep(
@@ -203,6 +223,7 @@ function describeConflict(
     ],
     affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
     attachments,
+    stops: pods,
     blocks: true,
   };
 }

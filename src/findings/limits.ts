@@ -1,13 +1,17 @@
 // Nodes with no room for another attachment.
+
 import { type Attachment, attachmentsOf } from '../inventory/attachments.ts';
-import { mountsOf } from '../inventory/mounts.ts';
+import { ifPresent, isPresent } from '../inventory/collection.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { type Mount, mountsOf, mountsOfPod } from '../inventory/mounts.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
 import { describeAll } from '../inventory/reference.ts';
 import { currentError, isAttached, isDetaching } from '../rules/attaching.ts';
 import { reportsFullNode } from '../rules/driver-errors.ts';
-import { occupiesSlots, scheduledAt, schedulingRefusal } from '../rules/pods.ts';
-import { type Slots, slotsOfNode, slotsWanted } from '../rules/slots.ts';
+import { occupiesSlots, scheduledAt, schedulingRefusal, toleratesNode } from '../rules/pods.ts';
+import { volumeFitsNode } from '../rules/selectors.ts';
+import { type Slots, slotsOfNode, slotsWantedOn } from '../rules/slots.ts';
 import { count, sentences } from '../text/grammar.ts';
 import { operationStart } from './drivers.ts';
 import {
@@ -21,13 +25,21 @@ import {
   since,
 } from './finding.ts';
 
+/** A pod that the scheduler refused for some node's volume count. It does not say which. */
+interface Refused {
+  readonly pod: Pod;
+  readonly mounts: readonly Mount[];
+}
+
 export const attachLimitReached: Check = (examination, unexplained) => {
   const { inventory } = examination;
-  const refused = inventory.pods.items.filter(
-    (pod) =>
-      schedulingRefusal(pod)?.includes('exceed max volume count') &&
-      hasLasted(examination, scheduledAt(pod)),
-  );
+  const refused = inventory.pods.items
+    .filter(
+      (pod) =>
+        schedulingRefusal(pod)?.includes('exceed max volume count') &&
+        hasLasted(examination, scheduledAt(pod)),
+    )
+    .map((pod) => ({ pod, mounts: mountsOfPod(inventory, pod) }));
   return inventory.nodes.items.flatMap((node) => {
     const unattached = attachmentsOf(inventory)
       .onNode(node.metadata.name)
@@ -55,7 +67,7 @@ function judgeSlots(
   examination: Examination,
   node: Node,
   slots: Slots,
-  refused: readonly Pod[],
+  refused: readonly Refused[],
   unattached: readonly Attachment[],
 ): Draft | undefined {
   const { inventory, commands } = examination;
@@ -63,15 +75,11 @@ function judgeSlots(
   const { driver, attached, leftover } = slots;
   const limit = slots.limit?.count ?? Number.POSITIVE_INFINITY;
   const used = Math.max(slots.counted ?? 0, attached);
-  const free = Math.max(0, limit - used);
-
-  const turnedAway = refused.filter(
-    (pod) => pod.spec.volumes.length > free && slotsWanted(inventory, pod, name, driver) > free,
-  );
+  const turnedAway = podsWithNoRoom(inventory, node, slots, refused);
   const exhausted = unattached.filter((each) =>
     reportsFullNode(currentError(each) ?? { message: '' }),
   );
-  const overSince = used > limit ? lastArrival(examination, name) : undefined;
+  const overSince = used > limit ? lastArrival(examination, name, driver) : undefined;
   const isOver = used > limit && hasLasted(examination, overSince);
   if (!isOver && turnedAway.length + exhausted.length === 0) return undefined;
 
@@ -100,19 +108,53 @@ function judgeSlots(
         description: `If the limit is wrong for this machine, correct it in the node plugin of ${driver} and restart that plugin.`,
       },
     ],
-    affected: turnedAway,
+    affected: [
+      ...turnedAway,
+      ...turnedAway.flatMap((pod) =>
+        mountsOfPod(inventory, pod).flatMap(({ claim }) => ifPresent(claim) ?? []),
+      ),
+    ],
     attachments: isOver ? unattached : exhausted,
     blocks: turnedAway.length > 0,
   };
 }
 
-/** During a rollout a node is briefly over its limit, so the newest volume must have settled. */
-function lastArrival({ inventory }: Examination, nodeName: string): string | undefined {
-  const pods = mountsOf(inventory)
-    .onNode(nodeName)
+/** Those that the node would take but for its limit, as far as taints and volumes show. */
+function podsWithNoRoom(
+  inventory: Inventory,
+  node: Node,
+  { driver, limit, counted, attached }: Slots,
+  refused: readonly Refused[],
+): Pod[] {
+  const free = Math.max(0, (limit?.count ?? Number.POSITIVE_INFINITY) - (counted ?? attached));
+  const candidates = refused.filter(({ mounts }) => mounts.length > free);
+  if (candidates.length === 0) return [];
+  const wanted = slotsWantedOn(inventory, node.metadata.name, driver);
+  return candidates
+    .filter(
+      ({ pod, mounts }) =>
+        toleratesNode(pod, node) &&
+        mounts.every(({ volume }) => !isPresent(volume) || volumeFitsNode(volume, node)) &&
+        wanted(mounts) > free,
+    )
     .map(({ pod }) => pod);
-  return latest([
-    ...pods.filter(occupiesSlots).map(scheduledAt),
-    ...attachmentsOf(inventory).onNode(nodeName).map(operationStart),
-  ]);
+}
+
+/** During a rollout a node is briefly over its limit, so the newest volume must have settled. */
+function lastArrival(
+  { inventory }: Examination,
+  nodeName: string,
+  driver: string,
+): string | undefined {
+  const mounts = mountsOf(inventory)
+    .onNode(nodeName)
+    .filter(
+      ({ pod, disk, volume }) =>
+        occupiesSlots(pod) &&
+        (disk ? [disk.driver, disk.inTree?.plugin.name].includes(driver) : !isPresent(volume)),
+    );
+  const attachments = attachmentsOf(inventory)
+    .onNode(nodeName)
+    .filter((each) => each.driver === driver);
+  return latest([...mounts.map(({ pod }) => scheduledAt(pod)), ...attachments.map(operationStart)]);
 }

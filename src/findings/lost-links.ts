@@ -1,4 +1,5 @@
 // Attachments whose PV or machine is no longer there.
+
 import {
   type Attachment,
   describeVolume,
@@ -6,6 +7,7 @@ import {
   type ObjectAttachment,
 } from '../inventory/attachments.ts';
 import { ifPresent } from '../inventory/collection.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
 import { currentError, isDetaching, usersOf } from '../rules/attaching.ts';
 import { detachOutlook } from '../rules/detach.ts';
 import { replacedNodeId } from '../rules/node-identity.ts';
@@ -46,6 +48,10 @@ function dropRecordStep(
   return repairStep(examination, 'remove-finalizer', attachment.object, description);
 }
 
+function podsInTheWay({ inventory }: Examination, attachment: Attachment): readonly Pod[] {
+  return isDetaching(attachment) ? [] : usersOf(inventory, attachment).holding;
+}
+
 function detachSteps(
   examination: Examination,
   attachment: ObjectAttachment,
@@ -53,7 +59,7 @@ function detachSteps(
 ): Step[] {
   if (isDetaching(attachment)) return [];
   return [
-    ...podRemovalSteps(examination, usersOf(examination.inventory, attachment).holding),
+    ...podRemovalSteps(examination, podsInTheWay(examination, attachment)),
     repairStep(examination, 'remove-attachment', attachment.object, description),
   ];
 }
@@ -80,11 +86,12 @@ export const attachmentVolumeGone = eachAttachment((examination, attachment) => 
     outlook: 'It will not clear by itself: the driver needs the PV to detach.',
     nextSteps: [
       {
-        description: `Best: create the PV again with the name ${volumeName}, the driver ${driver}, the disk's handle and the Retain policy. That is all it takes. The other steps are for when you cannot.`,
+        description: `Best: create the PV again with the name ${volumeName}, the driver ${driver}, the disk's handle, the Retain policy and a claimRef with its claim's name, so that no other claim binds it. The other steps are for when you cannot.`,
       },
       ...detachSteps(examination, attachment, 'Delete the attachment.'),
       dropRecordStep(examination, attachment, 'Without the PV, make sure'),
     ],
+    stops: podsInTheWay(examination, attachment),
   };
 });
 
@@ -114,7 +121,7 @@ export const nodeReplaced = eachAttachment((examination, attachment) => {
       'Kubernetes takes the two machines for one, so it will not free the disk from the old one.',
     nextSteps: [
       {
-        description: `Confirm outside Kubernetes that ${oldId} is powered off, and that the backend no longer has the disk attached to it.`,
+        description: `Confirm outside Kubernetes that ${oldId} is powered off, and that the backend no longer has the disk attached to it. If both IDs name one machine, as after a driver upgrade that changed their format, stop here.`,
       },
       ...detachSteps(
         examination,
@@ -125,6 +132,7 @@ export const nodeReplaced = eachAttachment((examination, attachment) => {
         ? [dropRecordStep(examination, attachment, 'If the detach does not finish, make sure')]
         : []),
     ],
+    stops: podsInTheWay(examination, attachment),
   };
 });
 

@@ -1,44 +1,58 @@
 // Nodes that are set up wrongly for volumes, or missing where a volume needs one.
+
 import { ifPresent, isPresent } from '../inventory/collection.ts';
 import { groupBy, unique } from '../inventory/index-by.ts';
 import { mountsOf } from '../inventory/mounts.ts';
+import type { Node } from '../inventory/objects/node.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
 import { describe, describeAll, typedName } from '../inventory/reference.ts';
-import { csiDriverOf, driverAttaches, needsAttaching } from '../rules/attaching.ts';
+import { csiDriverOf, isKnownToAttach, needsAttaching } from '../rules/attaching.ts';
 import { isControllerManaged, isReady } from '../rules/nodes.ts';
 import { isScheduled, isWaiting, needsVolumes, scheduledAt } from '../rules/pods.ts';
 import { volumeFitsNode } from '../rules/selectors.ts';
 import { agree, listed, sentences } from '../text/grammar.ts';
 import { type Check, earliest, hasLasted, noEarlierThan, since } from './finding.ts';
+import { continuingComplaint } from './pod-events.ts';
 import { enableManagementSteps } from './steps.ts';
+
+const KUBELET_CANNOT_ATTACH = 'attaching volumes from the kubelet is not supported';
 
 export const nodeNotControllerManaged: Check = (examination) => {
   const { inventory } = examination;
-  return inventory.nodes.items
-    .filter((node) => !isControllerManaged(node))
-    .flatMap((node) => {
-      const { name } = node.metadata;
-      const mounts = mountsOf(inventory)
-        .onNode(name)
-        .filter((mount) => needsVolumes(inventory, mount.pod) && needsAttaching(inventory, mount));
-      const pods = unique(mounts.map(({ pod }) => pod));
-      const started = earliest(pods.map(scheduledAt));
-      if (pods.length === 0 || !hasLasted(examination, started)) return [];
-      return {
-        code: 'NodeNotControllerManaged',
-        object: node,
-        onset: noEarlierThan(started),
-        message: sentences(
-          `${name} lacks the controller-managed annotation, but ${describeAll(pods)} there ${agree(pods, 'needs', 'need')} an attached volume.`,
-          mounts.some((mount) => csiDriverOf(inventory, mount))
-            ? 'A kubelet cannot attach CSI volumes by itself.'
-            : 'If the node dies, nothing detaches it.',
-        ),
-        outlook: 'It will not clear by itself.',
-        nextSteps: enableManagementSteps(),
-        affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
-        blocks: pods.some(isWaiting),
-      };
-    });
+  return inventory.nodes.items.flatMap((node) => {
+    const { name } = node.metadata;
+    const all = mountsOf(inventory).onNode(name);
+    const isAnnotated = isControllerManaged(node);
+    const complaint =
+      isAnnotated &&
+      continuingComplaint(
+        inventory,
+        all.map(({ pod }) => pod),
+        (message) => message.includes(KUBELET_CANNOT_ATTACH),
+      );
+    if (isAnnotated && !complaint) return [];
+    const mounts = all.filter(
+      (mount) => needsVolumes(inventory, mount.pod) && needsAttaching(inventory, mount),
+    );
+    const pods = unique(mounts.map(({ pod }) => pod));
+    const started = earliest(pods.map(scheduledAt));
+    if (pods.length === 0 || !hasLasted(examination, started)) return [];
+    return {
+      code: 'NodeNotControllerManaged',
+      object: node,
+      onset: noEarlierThan(started),
+      message: sentences(
+        `${isAnnotated ? `The kubelet on ${name} is set to attach by itself, despite the annotation` : `${name} lacks the controller-managed annotation`}, but ${describeAll(pods)} there ${agree(pods, 'needs', 'need')} an attached volume.`,
+        mounts.some((mount) => csiDriverOf(inventory, mount))
+          ? 'A kubelet cannot attach CSI volumes by itself.'
+          : 'If the node dies, nothing detaches it.',
+      ),
+      outlook: 'It will not clear by itself.',
+      nextSteps: enableManagementSteps(),
+      affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
+      blocks: pods.some(isWaiting),
+    };
+  });
 };
 
 export const duplicateNodeId: Check = ({ inventory, commands }) => {
@@ -47,9 +61,7 @@ export const duplicateNodeId: Check = ({ inventory, commands }) => {
     .filter(({ metadata }) => inventory.nodes.get(metadata.name) !== 'absent')
     .flatMap(({ metadata, spec }) => spec.drivers.map((driver) => ({ metadata, driver })));
   const byId = groupBy(registrations, ({ driver }) =>
-    driverAttaches(inventory, driver.name) === false
-      ? undefined
-      : `${driver.name} ${driver.nodeID}`,
+    isKnownToAttach(inventory, driver.name) ? `${driver.name} ${driver.nodeID}` : undefined,
   );
   return [...byId.values()]
     .filter((group) => group.length > 1)
@@ -65,7 +77,7 @@ export const duplicateNodeId: Check = ({ inventory, commands }) => {
         nextSteps: [
           {
             description:
-              "Fix how the driver's node plugin finds its ID (a cloned machine image is the usual cause), then restart it. If one Node is the old name of the same machine, delete that Node.",
+              "Fix how the driver's node plugin finds its ID (a cloned machine image is the usual cause), then restart it. If one Node is the old name of the same machine, delete that Node, but only once it has no attachments.",
             command: commands.kubectl('get', ...names.map((name) => `node/${name}`), '-o', 'wide'),
           },
         ],
@@ -85,14 +97,19 @@ export const noNodeForVolume: Check = (examination) => {
   const byVolume = groupBy(waiting, ({ volume }) =>
     isPresent(volume) && volume.spec.nodeAffinity.required ? volume : undefined,
   );
+  // All the volumes of a zone have the same affinity.
+  const byAffinity = new Map<string, Node[]>();
+  const nodesAllowedBy = (volume: PersistentVolume): Node[] => {
+    const affinity = JSON.stringify(volume.spec.nodeAffinity);
+    const nodes =
+      byAffinity.get(affinity) ??
+      inventory.nodes.items.filter((node) => volumeFitsNode(volume, node));
+    byAffinity.set(affinity, nodes);
+    return nodes;
+  };
   return [...byVolume].flatMap(([volume, mounts]) => {
-    if (
-      inventory.nodes.items.some(
-        (node) => isReady(node) && !node.spec.unschedulable && volumeFitsNode(volume, node),
-      )
-    )
-      return [];
-    const allowed = inventory.nodes.items.filter((node) => volumeFitsNode(volume, node));
+    const allowed = nodesAllowedBy(volume);
+    if (allowed.some((node) => isReady(node) && !node.spec.unschedulable)) return [];
     const pods = unique(mounts.map(({ pod }) => pod));
     return {
       code: 'NoNodeForVolume',

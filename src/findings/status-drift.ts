@@ -1,19 +1,19 @@
 // A Node's status that disagrees with the attachments, or with the machine.
+
 import { type Attachment, describeVolume, hasObject } from '../inventory/attachments.ts';
 import { ifPresent, isPresent } from '../inventory/collection.ts';
 import { eventsAbout } from '../inventory/events.ts';
-import { groupBy } from '../inventory/index-by.ts';
-import { ageOf } from '../inventory/inventory.ts';
+import { groupBy, partition, unique } from '../inventory/index-by.ts';
 import { lastSeen } from '../inventory/objects/evidence.ts';
+import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
-import { describeAll } from '../inventory/reference.ts';
+import { commandWords, describe, describeAll } from '../inventory/reference.ts';
 import { isAttached, isDetaching, isLeftoverEntry, usersOf } from '../rules/attaching.ts';
 import { controllerPolicy } from '../rules/controller-policy.ts';
 import { reportsMissingDevice } from '../rules/driver-errors.ts';
 import { isControllerManaged, isReady } from '../rules/nodes.ts';
 import { isWaiting, scheduledAt } from '../rules/pods.ts';
-import { MINUTE } from '../text/duration.ts';
 import { agree, listed, sentences } from '../text/grammar.ts';
 import type { Step } from '../text/step.ts';
 import {
@@ -23,9 +23,12 @@ import {
   eachAttachment,
   earliest,
   hasLasted,
+  latest,
   noEarlierThan,
   since,
 } from './finding.ts';
+import { lastSignOfUse } from './last-use.ts';
+import { continuingComplaint } from './pod-events.ts';
 import { podRemovalSteps } from './pod-steps.ts';
 import { recoverNodeSteps } from './steps.ts';
 
@@ -40,9 +43,11 @@ export const nodeStatusDrift: Check = (examination, unexplained) => {
 
 function isLastingLeftover(examination: Examination, attachment: Attachment): boolean {
   if (!isLeftoverEntry(examination.inventory, attachment)) return false;
-  // The lists were read moments apart, so a pod that has only just arrived proves nothing.
-  const { holding, waitingElsewhere } = usersOf(examination.inventory, attachment);
-  return hasLasted(examination, earliest([...holding, ...waitingElsewhere].map(scheduledAt)));
+  // The lists were read moments apart, so a pod that has only just come or gone proves nothing.
+  const { holding } = usersOf(examination.inventory, attachment);
+  const sign =
+    earliest(holding.map(scheduledAt)) ?? lastSignOfUse(examination.inventory, attachment);
+  return hasLasted(examination, sign);
 }
 
 function isUnlisted(examination: Examination, attachment: Attachment): boolean {
@@ -55,12 +60,16 @@ function isUnlisted(examination: Examination, attachment: Attachment): boolean {
     !isControllerManaged(node)
   )
     return false;
-  return (
-    isAttached(attachment) &&
-    !isDetaching(attachment) &&
-    hasLasted(examination, attachment.object.metadata.creationTimestamp) &&
-    usersOf(examination.inventory, attachment).holding.length > 0
-  );
+  const { inventory } = examination;
+  const { holding } = usersOf(inventory, attachment);
+  if (!isAttached(attachment) || isDetaching(attachment) || holding.length === 0) return false;
+  // After a failed attach the controller backs off, and learns of a success only at its next try.
+  const failures = holding
+    .flatMap((pod) => eventsAbout(inventory, pod))
+    .filter(({ reason }) => reason === 'FailedAttachVolume');
+  const { creationTimestamp } = attachment.object.metadata;
+  const wanted = earliest(holding.map(scheduledAt));
+  return hasLasted(examination, latest([creationTimestamp, wanted, ...failures.map(lastSeen)]));
 }
 
 function describeDrift(
@@ -103,12 +112,10 @@ function describeDrift(
       ...(leftover.length > 0 ? clearLeftover : []),
       ...movePodSteps(examination, name, stranded),
     ],
+    releases: stranded,
     attachments,
   };
 }
-
-/** The kubelet repeats a failed mount about every two minutes, but throttles its Events. */
-const STILL_FAILING_WITHIN = 10 * MINUTE;
 
 export const deviceMissing = eachAttachment((examination, attachment) => {
   const { inventory } = examination;
@@ -121,34 +128,43 @@ export const deviceMissing = eachAttachment((examination, attachment) => {
     return undefined;
   const volumeName = `"${attachment.object.spec.source.persistentVolumeName}"`;
   const pods = usersOf(inventory, attachment).holding.filter(isWaiting);
-  const failures = pods
-    .flatMap((pod) => eventsAbout(inventory, pod))
-    .filter((event) => event.message.includes(volumeName) && reportsMissingDevice(event.message));
-  const current = failures.findLast(
-    (event) => ageOf(inventory, lastSeen(event)) < STILL_FAILING_WITHIN,
+  const complaint = continuingComplaint(
+    inventory,
+    pods,
+    (message) => message.includes(volumeName) && reportsMissingDevice(message),
   );
-  const started = earliest(failures.map((event) => event.firstTimestamp ?? event.eventTime));
-  if (!current || !hasLasted(examination, started)) return undefined;
+  if (!complaint || !hasLasted(examination, complaint.since)) return undefined;
   return {
     code: 'DeviceMissing',
     object: attachment.object,
-    onset: since(started),
-    message: `${describeVolume(attachment)} is recorded as attached to ${attachment.nodeName}, but ${describeAll(pods)} cannot find the device. The kubelet reports: ${current.message}`,
+    onset: since(complaint.since),
+    message: `${describeVolume(attachment)} is recorded as attached to ${attachment.nodeName}, but ${describeAll(pods)} cannot find the device. The kubelet reports: ${complaint.message}`,
     outlook: 'Kubernetes believes that it is attached, so it will not attach it again.',
     nextSteps: movePodSteps(examination, attachment.nodeName, pods),
+    releases: pods,
   };
 });
 
 /** A pod that came straight back to the same node would keep the same attachment alive. */
 function movePodSteps(examination: Examination, nodeName: string, pods: readonly Pod[]): Step[] {
   if (pods.length === 0) return [];
-  const { commands } = examination;
+  const { inventory, commands } = examination;
+  const [stopping, live] = partition(unique(pods), isTerminating);
+  // Its replacement is wanted, so its owner is left alone.
+  const removal = [
+    ...live.map((pod) => ({
+      description: `Delete ${describe(pod)}. ${controllerOf(pod) ? 'Its owner makes a new one.' : 'It has no owner, so save it first and create it again.'}`,
+      command: commands.kubectl('delete', ...commandWords(pod), '--wait=false'),
+    })),
+    ...podRemovalSteps(examination, stopping),
+  ];
+  if (ifPresent(inventory.nodes.get(nodeName))?.spec.unschedulable) return removal;
   return [
     {
       description: 'Keep new pods off the node, so that the volume detaches and attaches afresh.',
       command: commands.kubectl('cordon', nodeName),
     },
-    ...podRemovalSteps(examination, pods),
+    ...removal,
     {
       description: 'Once the volume has detached, open the node again.',
       command: commands.kubectl('uncordon', nodeName),

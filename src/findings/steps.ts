@@ -1,7 +1,8 @@
 import type { Inventory } from '../inventory/inventory.ts';
 import type { PersistentVolume } from '../inventory/objects/storage.ts';
-import { commandWords, type Subject, typedName } from '../inventory/reference.ts';
+import { commandWords, describeAll, type Subject, typedName } from '../inventory/reference.ts';
 import type { Commands } from '../text/commands.ts';
+import { agree } from '../text/grammar.ts';
 import type { Step } from '../text/step.ts';
 
 /** What writing a next step needs. */
@@ -26,13 +27,27 @@ export function enableManagementSteps(): Step[] {
   ];
 }
 
-export function retainStep(
-  { commands }: Advisor,
-  volume: PersistentVolume,
-  description: string,
-): Step {
+export function retainCommand({ commands }: Advisor, volumes: readonly PersistentVolume[]): string {
   const patch = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}';
-  return { description, command: commands.kubectl('patch', typedName(volume), '-p', patch) };
+  return commands.kubectl('patch', ...volumes.map(typedName), '-p', patch);
+}
+
+export function retainStep(advisor: Advisor, volume: PersistentVolume, description: string): Step {
+  return { description, command: retainCommand(advisor, [volume]) };
+}
+
+export function saveStep({ commands }: Advisor, volumes: readonly PersistentVolume[]): Step {
+  return {
+    description: `Save what this prints: ${describeAll(volumes)} ${agree(volumes, 'is Terminating, and is the only record of its disk', 'are Terminating, and are the only record of their disks')}.`,
+    command: commands.kubectl('get', ...volumes.map(typedName), '-o', 'yaml'),
+  };
+}
+
+export function attachmentsStep({ commands }: Advisor, nodeName: string): Step {
+  return {
+    description: `See what keeps the disk attached to ${nodeName}, and resolve that.`,
+    command: commands.doctor('attachments', '--node', nodeName),
+  };
 }
 
 export function repairStep(

@@ -68,7 +68,10 @@ export function explanationLines(
   const { chain, status, summary, holders, data, dataAtRisk, findings, timeline, serverVersion } =
     explanation;
   const isTroubled = status === 'fault' || status === 'in-progress' || dataAtRisk === true;
-  const named = wide || holders.length <= MOST_HOLDERS ? holders : [];
+  const named =
+    wide || holders.length <= MOST_HOLDERS
+      ? holders
+      : [`-o wide names the holders of all ${holders.length} attachments.`];
   return spaced([
     treeLines(style, chain, wide),
     status === 'fault' ? [] : paragraph(style, summary),

@@ -3,9 +3,10 @@ import { needAll, type Question } from '../inventory/needs.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
 import { type Reference, referencesTo, referenceTo, type Subject } from '../inventory/reference.ts';
 import { controllerPolicyNeeds } from '../rules/controller-policy.ts';
-import { type Fate, fateOf } from '../rules/data-fate.ts';
+import type { Fate } from '../rules/data-fate.ts';
 import {
   claimEvidenceNeeds,
+  fateWhenGone,
   type Judgement,
   judgeFinalizers,
   terminatingObjects,
@@ -32,7 +33,7 @@ export interface StuckRow {
 
 export function stuckRows(inventory: Inventory, filter: Filter): StuckRow[] {
   return terminatingObjects(inventory).flatMap((object) => {
-    const { outcome, explanation, volume } = fateOf(inventory, object);
+    const { outcome, explanation, volume } = fateWhenGone(inventory, object);
     const claimRef = object.kind === 'PersistentVolumeClaim' ? undefined : volume?.spec.claimRef;
     const claim: Subject[] = claimRef
       ? [{ kind: 'PersistentVolumeClaim', name: claimRef.name, namespace: claimRef.namespace }]

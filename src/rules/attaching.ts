@@ -1,12 +1,18 @@
-import { type Attachment, attachmentsOf, mountsOfAttachment } from '../inventory/attachments.ts';
+import {
+  type Attachment,
+  attachmentsOf,
+  mountsOfAttachment,
+  volumeOfAttachment,
+} from '../inventory/attachments.ts';
 import { isPresent } from '../inventory/collection.ts';
 import { type Disk, hasCsiDriver } from '../inventory/disk.ts';
-import { unique } from '../inventory/index-by.ts';
-import { type Inventory, isAtLeast } from '../inventory/inventory.ts';
+import { groupBy, unique } from '../inventory/index-by.ts';
+import { derived, type Inventory, isAtLeast } from '../inventory/inventory.ts';
 import type { Mount } from '../inventory/mounts.ts';
 import { hasAnnotation, isTerminating } from '../inventory/objects/metadata.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
 import { MIGRATED_TO_ANNOTATION } from '../inventory/objects/storage.ts';
+import { claimOf } from '../inventory/volumes.ts';
 import { isScheduled, isWaiting, needsVolumes } from './pods.ts';
 
 /** The CSI driver that serves the mount. Undefined for an in-tree volume not known to be migrated. */
@@ -29,6 +35,15 @@ export function driverAttaches(inventory: Inventory, driver: string): boolean | 
     ? undefined
     : found === 'absent' || found.spec.attachRequired !== false;
 }
+
+/** Where its CSIDriver could not be read, an attachment of that driver shows it too. */
+export function isKnownToAttach(inventory: Inventory, driver: string): boolean {
+  return driverAttaches(inventory, driver) ?? attachingDrivers(inventory).has(driver);
+}
+
+const attachingDrivers = derived(
+  (inventory: Inventory) => new Set(attachmentsOf(inventory).all.map(({ driver }) => driver)),
+);
 
 /** Whether the mount's disk must be attached before it can be used. Undefined if not seen. */
 export function needsAttaching(inventory: Inventory, mount: Mount): boolean | undefined {
@@ -74,25 +89,56 @@ export interface Users {
   readonly waitingElsewhere: readonly Pod[];
 }
 
+interface Pods {
+  readonly byNode: ReadonlyMap<string, readonly Pod[]>;
+  /** Those that have yet to start, on a node that does not have the disk. */
+  readonly unserved: readonly Pod[];
+}
+
+function findPods(inventory: Inventory, attachment: Attachment): Pods {
+  const pods = unique(mountsOfAttachment(inventory, attachment).map(({ pod }) => pod));
+  const attached = attachmentsOf(inventory).ofDisk(attachment.disk?.id).filter(isAttached);
+  const served = new Set(attached.map(({ nodeName }) => nodeName));
+  return {
+    byNode: groupBy(pods, (pod) => pod.spec.nodeName),
+    unserved: pods.filter(
+      (pod) => isScheduled(pod) && isWaiting(pod) && !served.has(pod.spec.nodeName),
+    ),
+  };
+}
+
+const podsByVolume = derived((_: Inventory) => new Map<string, Pods>());
+
+/** A shared volume can have an attachment on every node, and they all have the same pods. */
+function podsOf(inventory: Inventory, attachment: Attachment): Pods {
+  const volume = attachment.disk?.multiNode && volumeOfAttachment(attachment);
+  if (!volume) return findPods(inventory, attachment);
+  const known = podsByVolume(inventory);
+  const pods = known.get(volume.name) ?? findPods(inventory, attachment);
+  known.set(volume.name, pods);
+  return pods;
+}
+
 export function usersOf(inventory: Inventory, attachment: Attachment): Users {
   const { nodeName, disk } = attachment;
-  const pods = unique(mountsOfAttachment(inventory, attachment).map(({ pod }) => pod));
-  const here = pods.filter((pod) => pod.spec.nodeName === nodeName);
-  const hasOwnAttachment = (pod: Pod): boolean =>
-    attachmentsOf(inventory)
-      .ofDisk(disk?.id)
-      .some((other) => other.nodeName === pod.spec.nodeName && isAttached(other));
-  const waitsForThis = (pod: Pod): boolean =>
-    pod.spec.nodeName !== nodeName &&
-    isScheduled(pod) &&
-    isWaiting(pod) &&
-    !disk?.multiNode &&
-    !hasOwnAttachment(pod);
+  const { byNode, unserved } = podsOf(inventory, attachment);
+  const here = byNode.get(nodeName) ?? [];
   return {
     here,
     holding: here.filter((pod) => needsVolumes(inventory, pod)),
-    waitingElsewhere: pods.filter(waitsForThis),
+    waitingElsewhere: disk?.multiNode
+      ? []
+      : unserved.filter((pod) => pod.spec.nodeName !== nodeName),
   };
+}
+
+/** The attacher refuses a Terminating PV, which stays so for as long as its claim lives. */
+export function isRefusedAsDeleted(inventory: Inventory, attachment: Attachment): boolean {
+  const { volume } = attachment;
+  if (!isPresent(volume) || !isTerminating(volume)) return false;
+  const claim = claimOf(inventory, volume);
+  const message = currentError(attachment)?.message ?? '';
+  return isPresent(claim) && !isTerminating(claim) && message.includes('is marked for deletion');
 }
 
 /** A CSI volume that the Node lists as attached, with no VolumeAttachment behind it. */

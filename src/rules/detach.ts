@@ -1,10 +1,12 @@
 import { type Attachment, areUsersSeen } from '../inventory/attachments.ts';
 import { isPresent } from '../inventory/collection.ts';
 import type { Inventory } from '../inventory/inventory.ts';
+import { ageOf } from '../inventory/inventory.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
 import { describeAll } from '../inventory/reference.ts';
+import { formatAge, MINUTE } from '../text/duration.ts';
 import { agree } from '../text/grammar.ts';
 import { currentError, isDetaching, usersOf } from './attaching.ts';
 import {
@@ -12,7 +14,14 @@ import {
   forceDetachSparesReadyNodes,
   whyNotRunning,
 } from './controller-policy.ts';
-import { isControllerManaged, isOutOfService, isReady, outOfServiceTaints } from './nodes.ts';
+import { attacherFinalizer } from './finalizer-names.ts';
+import {
+  isControllerManaged,
+  isOutOfService,
+  isReady,
+  outOfServiceTaints,
+  readyStatus,
+} from './nodes.ts';
 import { hasRunningContainers, secondsTolerated } from './pods.ts';
 
 /** Whether an attachment will detach with nobody's help (the controller's `reconcile`). */
@@ -22,14 +31,20 @@ export interface Outlook {
   readonly explanation: string;
 }
 
+/** How long the controller itself waits for a detach. */
+const OVERDUE_AFTER = 2 * MINUTE;
+const UNREACHABLE = { key: 'node.kubernetes.io/unreachable', value: '', effect: 'NoExecute' };
+
 const outlook = (verdict: Outlook['verdict'], explanation: string): Outlook => ({
   verdict,
   explanation,
 });
 
+const PV_GONE = outlook('no', 'The driver needs the PV to detach, and the PV is gone.');
+
 export function detachOutlook(inventory: Inventory, attachment: Attachment): Outlook {
   const { node } = attachment;
-  if (isDetaching(attachment)) return whileDetaching(attachment);
+  if (isDetaching(attachment)) return whileDetaching(inventory, attachment);
   if (node === 'not-seen') return outlook('unknown', 'Its node could not be read.');
 
   const { holding } = usersOf(inventory, attachment);
@@ -40,9 +55,7 @@ export function detachOutlook(inventory: Inventory, attachment: Attachment): Out
   if (holding.length === 0 && !areUsersSeen(inventory, attachment)) {
     return outlook('unknown', 'The pods that may use it could not be read.');
   }
-  if (attachment.volume === 'absent') {
-    return outlook('no', 'The driver needs the PV to detach, and the PV is gone.');
-  }
+  if (attachment.volume === 'absent') return PV_GONE;
   const stopped = whyNotRunning(inventory, 'attachDetach');
   if (stopped) return outlook('no', `Nothing detaches now. ${stopped}`);
   if (node === 'absent') return onDeletedNode(inventory, holding);
@@ -50,16 +63,23 @@ export function detachOutlook(inventory: Inventory, attachment: Attachment): Out
   return onceUnwanted(inventory, attachment, node);
 }
 
-function whileDetaching(attachment: Attachment): Outlook {
-  if (attachment.volume === 'absent') {
-    return outlook('no', 'The driver needs the PV to detach, and the PV is gone.');
-  }
-  return currentError(attachment)
-    ? outlook(
+function whileDetaching(inventory: Inventory, attachment: Attachment): Outlook {
+  const { object, volume, driver } = attachment;
+  if (!object?.metadata.finalizers.includes(attacherFinalizer(driver)))
+    return outlook('unknown', "It waits for a finalizer that is not the driver's.");
+  if (volume === 'absent') return PV_GONE;
+  if (currentError(attachment))
+    return outlook(
+      'no',
+      'The detach is failing. It is retried, and finishes only once the cause is gone.',
+    );
+  const waited = ageOf(inventory, object.metadata.deletionTimestamp);
+  return waited < OVERDUE_AFTER
+    ? outlook('yes', 'The detach has been requested, and finishes when the driver answers.')
+    : outlook(
         'no',
-        'The detach is failing. It is retried, and finishes only once the cause is gone.',
-      )
-    : outlook('yes', 'The detach has been requested, and finishes when the driver answers.');
+        `The driver has not answered the detach request for ${formatAge(waited)}, and it finishes only when the driver does.`,
+      );
 }
 
 /** The timer is in the controller's memory, so its start is never known exactly. */
@@ -95,9 +115,12 @@ function onDeletedNode(inventory: Inventory, holding: readonly Pod[]): Outlook {
 
 function whileHeld(inventory: Inventory, node: Node, holding: readonly Pod[]): Outlook {
   if (isReady(node)) {
+    const isOverdue = holding.some(
+      ({ metadata }) => ageOf(inventory, metadata.deletionTimestamp) >= OVERDUE_AFTER,
+    );
     return outlook(
-      'yes',
-      `It detaches once ${describeAll(holding)} ${agree(holding, 'stops', 'stop')} and the kubelet unmounts it.`,
+      isOverdue ? 'no' : 'yes',
+      `It detaches ${isOverdue ? 'only ' : ''}once ${describeAll(holding)} ${agree(holding, 'stops', 'stop')} and the kubelet unmounts it.`,
     );
   }
   if (isOutOfService(inventory, node)) {
@@ -112,12 +135,25 @@ function whileHeld(inventory: Inventory, node: Node, holding: readonly Pod[]): O
           `The out-of-service taint does not evict ${describeAll(staying)}, so it stays attached.`,
         );
   }
+  // A kubelet that has gone silent would show as Unknown.
+  if (readyStatus(node) === 'False') {
+    return outlook(
+      'unknown',
+      'The node is not Ready, but its kubelet still reports. The volume stays attached until that kubelet stops its pods, and the six-minute force-detach timer never starts before then.',
+    );
+  }
   if (holding.some(hasRunningContainers)) {
     return outlook(
       'no',
       'Unless the node comes back it stays attached: a pod there cannot finish terminating, so the six-minute force-detach timer never starts.',
     );
   }
+  const staying = holding.filter((pod) => !Number.isFinite(secondsTolerated(pod, UNREACHABLE)));
+  if (staying.length > 0)
+    return outlook(
+      'no',
+      `Nothing evicts ${describeAll(staying)} from an unreachable node, so it stays attached.`,
+    );
   return afterTimeout(
     inventory,
     'its pods are evicted',

@@ -6,7 +6,7 @@ export interface ErrorClass {
 }
 
 const RESOURCE_EXHAUSTED = 8;
-const THROTTLED = /throttl|rate.?limit|RequestLimitExceeded|too ?many ?requests/i;
+const THROTTLED = /throttl|(?<!client )rate.?limit|RequestLimitExceeded|too ?many ?requests/i;
 const SLOTS_EXHAUSTED =
   /ResourceExhausted|attachment ?limit|max(imum)?\b.{0,40}\b(disks|volumes)\b|maximum_persistent_disks|too many (disks|volumes)/i;
 

@@ -9,6 +9,7 @@ import { describeAll } from '../inventory/reference.ts';
 import { claimOf, diskOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
 import { agree, sentences } from '../text/grammar.ts';
 import { whyNotRunning } from './controller-policy.ts';
+import { type Fate, fateOf } from './data-fate.ts';
 import {
   attacherFinalizer,
   CLAIM_PROTECTION,
@@ -70,6 +71,11 @@ export function terminatingObjects({
   return [claims, volumes, volumeAttachments].flatMap(({ items }): StorageObject[] =>
     items.filter(isTerminating),
   );
+}
+
+/** What becomes of the data when the object goes. A bound PV goes only after its claim. */
+export function fateWhenGone(inventory: Inventory, object: StorageObject): Fate {
+  return fateOf(inventory, object, { claimGoes: object.kind === 'PersistentVolume' });
 }
 
 /** What judging these claims' finalizers needs, besides claims, PVs and attachments. */

@@ -2,7 +2,7 @@ import { isPresent } from '../inventory/collection.ts';
 import { type Inventory, isAtLeast } from '../inventory/inventory.ts';
 import { isForeignEphemeral, type Mount } from '../inventory/mounts.ts';
 import { hasAnnotation, isTerminating } from '../inventory/objects/metadata.ts';
-import { KEEP_TERMINATED_ANNOTATION, type Taint } from '../inventory/objects/node.ts';
+import { KEEP_TERMINATED_ANNOTATION, type Node, type Taint } from '../inventory/objects/node.ts';
 import type { Pod, Toleration } from '../inventory/objects/pod.ts';
 import { formatTime, SECOND } from '../text/duration.ts';
 import { isControllerManaged } from './nodes.ts';
@@ -111,6 +111,11 @@ export function deletionRequestedAt({ metadata }: Pod): string | undefined {
   );
 }
 
+/** Terminating, and not yet due to have stopped. */
+export function isInGracePeriod({ now }: Inventory, { metadata }: Pod): boolean {
+  return Date.parse(metadata.deletionTimestamp ?? '') > now;
+}
+
 /** When a pod that no longer runs stopped, or one that is Terminating should have. */
 export function stoppedAt(pod: Pod): string | undefined {
   const finishes = allContainers(pod).flatMap(({ state }) => state.terminated?.finishedAt ?? []);
@@ -122,6 +127,16 @@ function matches(toleration: Toleration, taint: Pick<Taint, 'key' | 'value' | 'e
     ['', taint.effect].includes(toleration.effect) &&
     ['', taint.key].includes(toleration.key) &&
     (toleration.operator === 'Exists' || toleration.value === taint.value)
+  );
+}
+
+/** Whether the scheduler may place the pod on the node, as far as cordons and taints decide. */
+export function toleratesNode(pod: Pod, { spec }: Node): boolean {
+  const cordon = { key: 'node.kubernetes.io/unschedulable', value: '', effect: 'NoSchedule' };
+  return [...spec.taints, ...(spec.unschedulable ? [cordon] : [])].every(
+    (taint) =>
+      taint.effect === 'PreferNoSchedule' ||
+      pod.spec.tolerations.some((toleration) => matches(toleration, taint)),
   );
 }
 

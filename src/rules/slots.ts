@@ -5,17 +5,16 @@ import { hasCsiDriver } from '../inventory/disk.ts';
 import { MIGRATED_PLUGINS, type MigratedPlugin } from '../inventory/in-tree.ts';
 import { groupBy, unique } from '../inventory/index-by.ts';
 import { type Inventory, isAtLeast } from '../inventory/inventory.ts';
-import { type Mount, mountsOf, mountsOfPod } from '../inventory/mounts.ts';
+import { type Mount, mountsOf } from '../inventory/mounts.ts';
 import { type Need, needAll } from '../inventory/needs.ts';
 import {
   LEGACY_LIMIT_PREFIX,
   MIGRATED_PLUGINS_ANNOTATION,
   type Node,
 } from '../inventory/objects/node.ts';
-import type { Pod } from '../inventory/objects/pod.ts';
 import { BETA_CLASS_ANNOTATION, type Claim } from '../inventory/objects/storage.ts';
 import { diskOf } from '../inventory/volumes.ts';
-import { isAttached } from './attaching.ts';
+import { isAttached, isLeftoverEntry } from './attaching.ts';
 import { registeredDriver } from './nodes.ts';
 import { occupiesSlots } from './pods.ts';
 
@@ -198,7 +197,9 @@ export function slotsOfNode(inventory: Inventory, node: Node): Slots[] {
   const byPods = groupBy(ofPods.values(), ({ driver }) => driver);
   const leftovers = groupBy(leftoverSlots(inventory, name, ofPods), ({ driver }) => driver);
   const attached = groupBy(
-    attachmentsOf(inventory).onNode(name).filter(isAttached),
+    attachmentsOf(inventory)
+      .onNode(name)
+      .filter((each) => isAttached(each) && !isLeftoverEntry(inventory, each)),
     ({ driver }) => driver,
   );
   const countable = isCountable(inventory, name, mounts);
@@ -221,16 +222,17 @@ export function slotsOfNode(inventory: Inventory, node: Node): Slots[] {
   });
 }
 
-/** The slots of a driver that the pod would add. A volume held only by a leftover counts again. */
-export function slotsWanted(
+/** How many slots of a driver a pod's mounts would add. One held only by a leftover counts again. */
+export function slotsWantedOn(
   inventory: Inventory,
-  pod: Pod,
   nodeName: string,
   driver: string,
-): number {
+): (mounts: readonly Mount[]) => number {
   const existing = distinctSlots(inventory, nodeName, activeMounts(inventory, nodeName));
-  const wanted = [...distinctSlots(inventory, nodeName, mountsOfPod(inventory, pod)).values()];
-  return wanted.filter((slot) => slot.driver === driver && !existing.has(slot.id)).length;
+  return (mounts: readonly Mount[]): number =>
+    [...distinctSlots(inventory, nodeName, mounts).values()].filter(
+      (slot) => slot.driver === driver && !existing.has(slot.id),
+    ).length;
 }
 
 /** Classes matter only for claims that have no PV. */

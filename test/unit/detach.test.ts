@@ -20,6 +20,19 @@ function outlookOf(objects, options = {}) {
 test.each([
   ['a live pod uses it', [node(), user()], {}, 'in-use'],
   ['its pod is stopping', [node(), user(deleted(0))], {}, 'yes'],
+  ['its pod should have stopped long ago', [node(), user(deleted(9))], {}, 'no'],
+  [
+    'its kubelet reports, but not Ready',
+    [node({ ready: 'False' }), user(deleted(0))],
+    {},
+    'unknown',
+  ],
+  [
+    'a Pending pod is never evicted from a dead node',
+    [dead(), user({ phase: 'Pending', spec: { tolerations: [{ operator: 'Exists' }] } }), forceOn],
+    {},
+    'no',
+  ],
   ['it is unmounted', [node({ inUse: [] })], {}, 'yes'],
   ['the controller does not know it', [node({ attached: [] })], {}, 'no'],
   ['it is mounted on a Ready node', [node(), forceOn], {}, 'no'],
@@ -52,6 +65,20 @@ test.each([
   ['nodes are unreadable', [], { unseen: ['nodes'] }, 'unknown'],
 ])('whether it detaches when %s', (_, objects, options, verdict) => {
   expect(outlookOf(objects, options).verdict).toBe(verdict);
+});
+
+test.each([
+  ['is new', deleted(1), 'yes'],
+  ['has long had no answer', deleted(9), 'no'],
+  [
+    'is held by another finalizer',
+    { metadata: { ...deleted(1).metadata, finalizers: ['a.b/c'] } },
+    'unknown',
+  ],
+])('whether a detach finishes when it %s', (_, options, verdict) => {
+  const inventory = inventoryOf([node(), bound('x'), build.attachment('pv-x', 'a', options)]);
+
+  expect(detachOutlook(inventory, attachmentsOf(inventory).all[0]).verdict).toBe(verdict);
 });
 
 test('gives both outcomes when the force-detach setting is not known', () => {

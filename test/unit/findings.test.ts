@@ -236,8 +236,8 @@ test('a step that deletes a pod first keeps the disk of a claim that the pod own
   ]);
 
   expect(nextSteps.flatMap(({ command }) => command?.split(' ')[1] ?? [])).toEqual([
-    'get',
     'patch',
+    'get',
     'delete',
   ]);
 });

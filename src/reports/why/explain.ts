@@ -2,8 +2,10 @@ import type { Code } from '../../findings/codes.ts';
 import { diagnose } from '../../findings/diagnose.ts';
 import type { Examination, Finding } from '../../findings/finding.ts';
 import { describeVolume } from '../../inventory/attachments.ts';
-import { unique } from '../../inventory/index-by.ts';
+import { groupBy, unique } from '../../inventory/index-by.ts';
 import { ageOf, type Inventory } from '../../inventory/inventory.ts';
+import { mountsOf } from '../../inventory/mounts.ts';
+import type { Subject } from '../../inventory/reference.ts';
 import { describeAll, identityOf, type Reference } from '../../inventory/reference.ts';
 import { isAttached, isLeftoverEntry, usersOf } from '../../rules/attaching.ts';
 import { fateOf } from '../../rules/data-fate.ts';
@@ -38,9 +40,20 @@ export interface Explanation extends Summary {
 /** Faults of a node that put every volume there in danger, without naming any. */
 const NODE_WIDE: readonly Code[] = ['OutOfServiceTaintLeft', 'DuplicateNodeID'];
 
-function bearsOn(subject: Reference, focus: Focus): (finding: Finding) => boolean {
+/** What else counts as the subject when a finding names it as a sufferer. */
+function standIns(inventory: Inventory, { kind, name }: Reference, focus: Focus): Subject[] {
   const attachments = focus.attachments.flatMap(({ object }) => object ?? []);
-  const victims = new Set([subject, ...attachments].map(identityOf));
+  if (kind === 'PersistentVolume') return [...attachments, ...focus.claims];
+  const mounts = kind === 'Node' ? mountsOf(inventory).onNode(name) : [];
+  return [...attachments, ...mounts.map(({ pod }) => pod)];
+}
+
+function bearsOn(
+  inventory: Inventory,
+  subject: Reference,
+  focus: Focus,
+): (finding: Finding) => boolean {
+  const victims = new Set([subject, ...standIns(inventory, subject, focus)].map(identityOf));
   const causes = new Set([...victims, ...[...focus.claims, ...focus.volumes].map(identityOf)]);
   const nodes = new Set(focus.attachments.map(({ nodeName }) => nodeName));
   const isInside = ({ namespace }: Reference): boolean =>
@@ -60,16 +73,17 @@ export function explain(
 ): Explanation {
   const { inventory } = examination;
   const focus = focusOn(inventory, subject);
-  const findings = diagnose(examination).filter(bearsOn(subject, focus));
+  const isRelevant = bearsOn(inventory, subject, focus);
+  const findings = diagnose(examination).filter(isRelevant);
   // Something too young to be a finding still answers the question.
   const young =
     findings.length > 0 || examination.minAge === 0
       ? []
-      : diagnose({ ...examination, minAge: 0 }).filter(bearsOn(subject, focus));
+      : diagnose({ ...examination, minAge: 0 }).filter(isRelevant);
   return {
     object: subject,
     ...summarise(examination, subject, findings, young, isComplete),
-    chain: mark(new Chain(inventory).from(subject), findings),
+    chain: mark(new Chain(inventory).from(subject), faultsByLink(findings)),
     holders: holdersOf(inventory, focus),
     ...dataRisk(inventory, focus, [...findings, ...young], isComplete),
     findings,
@@ -89,7 +103,7 @@ function summarise(
     return { status: 'fault', summary: `${count(findings.length, 'fault')} found.` };
   const [first] = young;
   if (first) {
-    const summary = `${first.message} That has lasted under ${formatAge(minAge)}, so it may pass. --min-age 0s gives the next steps now.`;
+    const summary = `${first.message} That may pass, and is a fault only after ${formatAge(minAge)}. --min-age 0s gives the next steps now.`;
     return { status: 'in-progress', summary };
   }
   const found = summaryWithoutFindings(inventory, subject);
@@ -99,19 +113,26 @@ function summarise(
     : found;
 }
 
-function mark(link: Link, findings: readonly Finding[]): MarkedLink {
-  const identity = link.object && identityOf(link.object);
-  // A driver is no link of the chain, so its attachments carry its mark.
-  const isCause = ({ object, affected }: Finding): boolean =>
-    identityOf(object) === identity ||
-    (object.kind === 'CSIDriver' &&
-      link.object?.kind === 'VolumeAttachment' &&
-      affected.some((each) => identityOf(each) === identity));
-  const { children, ...own } = link;
+type Faults = ReadonlyMap<string, readonly { readonly code: Code }[]>;
+
+function faultsByLink(findings: readonly Finding[]): Faults {
+  const marks = findings.flatMap(({ code, object, affected }) => {
+    // A driver is no link of the chain, so its attachments carry its mark.
+    const links =
+      object.kind === 'CSIDriver'
+        ? affected.filter(({ kind }) => kind === 'VolumeAttachment')
+        : [object];
+    return links.map((link) => ({ code, link }));
+  });
+  return groupBy(marks, ({ link }) => identityOf(link));
+}
+
+function mark({ children, ...own }: Link, faults: Faults): MarkedLink {
+  const marks = (own.object && faults.get(identityOf(own.object))) ?? [];
   return {
     ...own,
-    faults: unique(findings.filter(isCause).map(({ code }) => code)),
-    children: children.map((child) => mark(child, findings)),
+    faults: unique(marks.map(({ code }) => code)),
+    children: children.map((child) => mark(child, faults)),
   };
 }
 

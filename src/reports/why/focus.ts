@@ -1,6 +1,6 @@
 import { type Attachment, attachmentsOf, mountsOfAttachment } from '../../inventory/attachments.ts';
 import { ifPresent, keyOf } from '../../inventory/collection.ts';
-import { unique } from '../../inventory/index-by.ts';
+import { groupBy, unique } from '../../inventory/index-by.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
 import { mountsOf, mountsOfPod } from '../../inventory/mounts.ts';
 import type { Pod } from '../../inventory/objects/pod.ts';
@@ -117,7 +117,9 @@ function around(
   attachments: readonly Attachment[],
 ): Focus {
   const claims = volumes.flatMap((volume) => ifPresent(claimOf(inventory, volume)) ?? []);
-  const mounts = attachments.flatMap((attachment) => mountsOfAttachment(inventory, attachment));
+  // The attachments of one volume share their mounts.
+  const byVolume = groupBy(attachments, (each) => ifPresent(each.volume) ?? each);
+  const mounts = [...byVolume.values()].flatMap(([first]) => mountsOfAttachment(inventory, first));
   return {
     pods: unique([...focusOnClaims(inventory, claims).pods, ...mounts.map(({ pod }) => pod)]),
     claims,

@@ -1,21 +1,28 @@
+import { attachmentsOf } from '../../inventory/attachments.ts';
 import { ifPresent, isPresent } from '../../inventory/collection.ts';
 import { eventsAbout } from '../../inventory/events.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
+import { ageOf } from '../../inventory/inventory.ts';
 import { isForeignEphemeral, type Mount, mountsOfPod } from '../../inventory/mounts.ts';
 import type { Machine } from '../../inventory/objects/cluster-api.ts';
 import { isTerminating, type KubernetesObject } from '../../inventory/objects/metadata.ts';
 import type { Pod } from '../../inventory/objects/pod.ts';
 import type { Claim } from '../../inventory/objects/storage.ts';
 import { describe, type Reference, resolve } from '../../inventory/reference.ts';
+import { csiDriverOf, needsAttaching } from '../../rules/attaching.ts';
+import { whyNotRunning } from '../../rules/controller-policy.ts';
 import { machineWait } from '../../rules/machine-wait.ts';
 import { isReady } from '../../rules/nodes.ts';
 import {
+  controllerWants,
   hasRunningContainers,
   isFinished,
+  isInGracePeriod,
   isScheduled,
   isWaiting,
   schedulingRefusal,
 } from '../../rules/pods.ts';
+import { formatAge, MINUTE } from '../../text/duration.ts';
 import { sentences } from '../../text/grammar.ts';
 
 export interface Summary {
@@ -124,15 +131,7 @@ function podSummary(inventory: Inventory, pod: Pod): Summary | undefined {
       `Its node, ${pod.spec.nodeName}, ${node === 'absent' ? 'no longer exists' : 'is not Ready'}.`,
     );
   }
-  if (isTerminating(pod)) {
-    const { finalizers } = pod.metadata;
-    return finalizers.length > 0
-      ? notStorage(`It is Terminating, and has the finalizer ${finalizers.join(', ')}.`)
-      : {
-          status: 'in-progress',
-          summary: 'It is Terminating, and goes when its kubelet has stopped it.',
-        };
-  }
+  if (isTerminating(pod)) return terminatingPodSummary(inventory, pod);
   const { initContainerStatuses, containerStatuses } = pod.status;
   const reasons = [...initContainerStatuses, ...containerStatuses].flatMap(
     ({ state }) => state.waiting?.reason || [],
@@ -142,6 +141,36 @@ function podSummary(inventory: Inventory, pod: Pod): Summary | undefined {
   if (pod.status.phase === 'Pending' && hasRunningContainers(pod))
     return notStorage('Its init containers are still running.');
   return isWaiting(pod) ? waitingPodSummary(inventory, pod) : undefined;
+}
+
+function terminatingPodSummary(inventory: Inventory, pod: Pod): Summary {
+  const { finalizers, deletionTimestamp } = pod.metadata;
+  if (finalizers.length > 0 && !isInGracePeriod(inventory, pod))
+    return notStorage(`It is Terminating, and has the finalizer ${finalizers.join(', ')}.`);
+  const overdue = ageOf(inventory, deletionTimestamp);
+  if (overdue < MINUTE)
+    return {
+      status: 'in-progress',
+      summary: 'It is Terminating, and goes when its kubelet has stopped it.',
+    };
+  const late = `It should have stopped ${formatAge(overdue)} ago.`;
+  return pod.spec.volumes.length === 0
+    ? notStorage(`${late} The cause is in its kubelet's log.`)
+    : waiting(
+        `${late} Its kubelet keeps it until its containers have ended and its volumes are unmounted, and its log says which is stuck.`,
+      );
+}
+
+function isAttachUnrequested(inventory: Inventory, mount: Mount): boolean {
+  return (
+    inventory.volumeAttachments.complete &&
+    controllerWants(inventory, mount) &&
+    needsAttaching(inventory, mount) === true &&
+    csiDriverOf(inventory, mount) !== undefined &&
+    !attachmentsOf(inventory)
+      .ofDisk(mount.disk?.id)
+      .some(({ nodeName }) => nodeName === mount.pod.spec.nodeName || !mount.disk?.multiNode)
+  );
 }
 
 function waitingPodSummary(inventory: Inventory, pod: Pod): Summary {
@@ -155,6 +184,15 @@ function waitingPodSummary(inventory: Inventory, pod: Pod): Summary {
   if (!isScheduled(pod)) return notStorage(said || 'No scheduler has given it a node yet.');
   if (pod.spec.volumes.length === 0)
     return notStorage('It has not started, and uses no persistent volume.');
+  if (mountsOfPod(inventory, pod).some((mount) => isAttachUnrequested(inventory, mount))) {
+    return waiting(
+      sentences(
+        `The controller has not asked for its volume to be attached to ${pod.spec.nodeName}.`,
+        whyNotRunning(inventory, 'attachDetach') ??
+          'That takes seconds, so if it lasts, check kube-controller-manager.',
+      ),
+    );
+  }
   return waiting(
     sentences(
       'It has not started, but no attach fault was found.',
