@@ -26,13 +26,15 @@ export function defaultBackupFolder({ env }: Host): string {
 
 function restoreFile({ object, raw }: Stored): [name: string, content: object][] {
   const { name, namespace, uid } = object.metadata;
-  const file = (...parts: string[]): string => {
-    const stem = parts.map(encodeURIComponent).join('_');
-    return `restore-${stem.length > LONGEST_STEM ? `${stem.slice(0, LONGEST_STEM)}_${encodeURIComponent(uid)}` : stem}.json`;
-  };
-  if (object.kind === 'PersistentVolume') return [[file('pv', name), volumeRestoreManifest(raw)]];
+  const whole = encodeURIComponent(namespace ? `${namespace}_${name}` : name);
+  const stem =
+    whole.length > LONGEST_STEM
+      ? `${whole.slice(0, LONGEST_STEM)}_${encodeURIComponent(uid)}`
+      : whole;
+  if (object.kind === 'PersistentVolume')
+    return [[`restore-pv-${stem}.json`, volumeRestoreManifest(raw)]];
   return object.kind === 'PersistentVolumeClaim'
-    ? [[file('pvc', namespace, name), claimRestoreManifest(raw)]]
+    ? [[`restore-pvc-${stem}.json`, claimRestoreManifest(raw)]]
     : [];
 }
 

@@ -72,7 +72,9 @@ function progressLines(progress: Progress, { ending, dryRun }: Run): string[] {
   return [
     ...written,
     ...(needless ? [`${name} no longer needed the repair`] : []),
-    ...detached.map((each) => `${diskName(each)} is no longer attached to ${each.nodeName}`),
+    ...detached.map(
+      (each) => `Kubernetes no longer has ${diskName(each)} attached to ${each.nodeName}`,
+    ),
   ];
 }
 

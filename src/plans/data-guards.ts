@@ -39,6 +39,7 @@ const onlyRetain = ({ consent }: DataCase): Override => ({
 });
 
 const DATA_GUARDS: readonly Guard<DataCase>[] = [
+  { id: 'evidence-unreadable', test: ({ fate }) => fate.outcome === 'unknown' && fate.explanation },
   {
     id: 'data-destroyed',
     test: (it) =>
@@ -202,10 +203,17 @@ export function guardedByData(planner: Planner, item: Item, effect: Effect, writ
   return objections.some(isRefusal) ? judged : withWrite(planner, judged, verdicts, write);
 }
 
-/** The item of a repair whose own write is in effect. `--retain` may still come in time. */
+/**
+ * The item of a repair whose own write is in effect. Retain may still come in time, so only that is
+ * left to guard.
+ */
 export function underWay(planner: Planner, item: Item, effect: Effect): Item {
-  const consent = { retain: planner.consent.retain };
-  return withWrite(planner, item, judgeData({ ...planner, consent }, item, effect), undefined);
+  const judged = judgeData(planner, item, effect);
+  const objections = judged.flatMap((each) => (each.retains ? each.objections : []));
+  const verdicts = judged.map((each) =>
+    each.objections.some(isRefusal) ? { ...each, retains: false, finalFate: each.fate } : each,
+  );
+  return withWrite(planner, { ...item, objections }, verdicts, undefined);
 }
 
 function afterSteps({ inventory, commands }: Planner, verdict: Verdict): Step[] {

@@ -4,9 +4,10 @@ import { unique } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { type Need, needAll, needIfReadable } from '../inventory/needs.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
-import type { Requirement } from '../inventory/objects/storage.ts';
+import type { Requirement, VolumeAttachment } from '../inventory/objects/storage.ts';
 import {
   commandWords,
+  describeAll,
   type Reference,
   referencesTo,
   referenceTo,
@@ -79,11 +80,13 @@ function needsOf(inventory: Inventory, reference: StorageReference): Need[] {
   const object = lookUp(inventory, reference);
   if (object === 'not-seen') return kindNeeds(reference);
   if (object === 'absent' || !isTerminating(object)) return [];
-  const erases = stakesOf(inventory, effectOf(inventory, object, [])).some(
+  const stakes = stakesOf(inventory, effectOf(inventory, object, []));
+  const erases = stakes.some(
     ({ volume, change }) => fateOf(inventory, volume, change).outcome === 'destroyed',
   );
   return [
     ...kindNeeds(reference),
+    claimsOfVolumesNeed(stakes.map(({ volume }) => volume)),
     ...(erases ? attachmentJoinNeeds() : []),
     ...ownNeeds(inventory, object),
   ];
@@ -101,10 +104,7 @@ function ownNeeds(inventory: Inventory, object: StorageObject): Need[] {
         ...needAll('nodes'),
         ...userNeeds(inventory, attachmentFor(inventory, each)),
       ]);
-      return [
-        claimsOfVolumesNeed([object]),
-        ...forSteps.map((need) => ({ ...need, optional: true })),
-      ];
+      return forSteps.map((need) => ({ ...need, optional: true }));
     }
     case 'VolumeAttachment':
       return [
@@ -118,6 +118,17 @@ function affectedBy(inventory: Inventory, object: StorageObject): Subject[] {
   if (object.kind !== 'VolumeAttachment') return [];
   const { here, waitingElsewhere } = usersOf(inventory, attachmentFor(inventory, object));
   return [...here, ...waitingElsewhere];
+}
+
+function returnNotes(inventory: Inventory, object: VolumeAttachment): string[] {
+  const attachment = attachmentFor(inventory, object);
+  const { holding } = usersOf(inventory, attachment);
+  if (holding.length > 0 && attachment.node !== 'absent')
+    return [`The controller may attach it again for ${describeAll(holding)}.`];
+  // Without the PV, the controller learns of a pod's going only in its periodic scan.
+  return attachment.volume === 'absent' && attachment.listed
+    ? ['If its pod went within the last minute, the controller may create it again.']
+    : [];
 }
 
 function planOne(
@@ -198,6 +209,7 @@ function planOne(
     ...(verdicts.length === 0 && object.kind === 'PersistentVolumeClaim'
       ? [fateOf(inventory, object).explanation]
       : []),
+    ...(object.kind === 'VolumeAttachment' ? returnNotes(inventory, object) : []),
     ...(left.length > 0 ? [`It stays Terminating, with ${listed(left, left.length)}.`] : []),
   ];
   return withWrite(planner, { ...item, objections, notes }, verdicts, {

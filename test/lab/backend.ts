@@ -15,12 +15,15 @@ export async function createBoundVolume(api: LabApi, name: string, options: any 
 /**
  * A stand-in for external-attacher and the storage behind it, which cannot run here. It writes what
  * that sidecar writes. Set an error under a PV's name to make its attach or detach fail.
+ * Add a driver to `uninstalled` to have its attachments ignored.
  */
 export function startAttacher(api: LabApi) {
   const errors = { attach: new Map<string, string>(), detach: new Map<string, string>() };
+  const uninstalled = new Set<string>();
 
   async function sync(attachment) {
     const { metadata, spec, status } = attachment;
+    if (uninstalled.has(spec.attacher)) return;
     const finalizer = `external-attacher/${spec.attacher.replaceAll('.', '-')}`;
     const finalizers: string[] = metadata.finalizers ?? [];
     const volumeName = spec.source.persistentVolumeName;
@@ -51,7 +54,7 @@ export function startAttacher(api: LabApi) {
   }
 
   const stop = keepSyncing(async () => Promise.all((await api.list(ATTACHMENTS)).map(sync)));
-  return { errors, stop };
+  return { errors, uninstalled, stop };
 }
 
 /**
@@ -64,6 +67,7 @@ export function startProvisioner(api: LabApi) {
   async function sync(volume, attachments) {
     const { metadata, spec, status } = volume;
     const finalizers: string[] = metadata.finalizers ?? [];
+    if (spec.csi?.driver !== build.DRIVER) return;
     const protects = finalizers.includes(build.PROVISIONER_FINALIZER);
     const release = () =>
       api.patch(volume, {
@@ -76,7 +80,7 @@ export function startProvisioner(api: LabApi) {
     const isAttached = attachments.some(
       (each) => each.spec.source.persistentVolumeName === metadata.name,
     );
-    if (!spec.csi || status.phase !== 'Released' || isAttached) return;
+    if (status.phase !== 'Released' || isAttached) return;
     if (metadata.deletionTimestamp && !protects) return;
     deleted.add(spec.csi.volumeHandle);
     return metadata.deletionTimestamp ? release() : api.delete(volume);
