@@ -73,6 +73,7 @@ const ROWS: Row[] = [
   { guard: 'volume-leaked', when: 'a Retain PV goes with its claim', stage: { claim: 'terminating', volume: 'terminating' }, line: claimLine, liftedBy: ['--leak-volume'] },
   { guard: 'volume-leaked', when: 'a PV loses its reclaim finalizer', stage: { claim: 'gone', volume: 'terminating', policy: 'Delete', volumeFinalizers: RECLAIMED }, line: `remove-finalizer pv/pv-x --finalizer ${build.PROVISIONER_FINALIZER}`, liftedBy: ['--leak-volume'] },
   { guard: 'volume-leaked', when: 'only pv-protection is left', stage: { claim: 'gone', volume: 'terminating', policy: 'Delete' }, line: 'remove-finalizer pv --all', liftedBy: ['--leak-volume'] },
+  { guard: 'volume-leaked', when: '--retain joins a detach that is under way', stage: { claim: 'gone', volume: 'terminating', policy: 'Delete', volumeFinalizers: RECLAIMED, attachment: 'detaching' }, line: `${detachLine} --retain`, liftedBy: ['--leak-volume'] },
   { guard: 'volume-leaked', when: '--all meets a claim whose PV goes too', stage: { claim: 'terminating', volume: 'terminating' }, line: 'remove-finalizer pvc --all' },
   { guard: 'evidence-unreadable', when: 'pods are forbidden', stage: { claim: 'terminating' }, line: claimLine, hook: forbid('pods') },
   { guard: 'evidence-unreadable', when: 'PVs are forbidden', stage: { claim: 'terminating' }, line: claimLine, hook: forbid('persistentvolumes') },
@@ -126,6 +127,7 @@ for (const row of ROWS) {
       (flag) =>
         TAKEN_BY[line.split(' ')[0]].test(flag) &&
         !liftedBy.includes(flag) &&
+        !(line.includes('--retain') && DATA.includes(flag)) &&
         !(line.includes('--all') && /backend|owner/.test(flag)),
     );
     const writes = await watchWrites(cluster);

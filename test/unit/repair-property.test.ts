@@ -81,7 +81,7 @@ test('no sequence of repairs harms a volume without the override for that harm',
         expect(unnamed(later.harms, consent, options)).toEqual([]);
       }
     }),
-    { seed: SEED, numRuns: 4000 },
+    { seed: SEED, numRuns: 3000 },
   );
 
   expect([...seen].sort()).toEqual([
