@@ -2,11 +2,19 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
+import { KINDS } from '../../src/inventory/kinds.ts';
 import { GUARD_IDS } from '../../src/plans/guards.ts';
 import { which } from '../lab/binaries.ts';
 import { FaultProxy, when } from '../lab/fault-proxy.ts';
 import * as build from '../lab/objects.ts';
-import { guardsOf, repairTests, SAFETY_PAGE, watchWrites } from '../lab/repairs.ts';
+import {
+  guardsOf,
+  inProcess,
+  ROLES,
+  repairTests,
+  SAFETY_PAGE,
+  watchWrites,
+} from '../lab/repairs.ts';
 import { PLUGIN } from '../lab/shell.ts';
 import { FOREIGN, install, installStage, type Stage, stage, terminating } from '../lab/stage.ts';
 
@@ -407,6 +415,16 @@ test('rejects what it cannot mean, and writes nothing', async ({ cluster, repair
 });
 
 describe('the documented roles', () => {
+  test('list every kind that the plugin reads, and no other', () => {
+    const listed = ROLES[0].rules
+      .filter(({ verbs }) => verbs.includes('list'))
+      .flatMap(({ apiGroups, resources }) => resources.map((each) => `${each}.${apiGroups}`));
+
+    expect(new Set(listed)).toEqual(
+      new Set(Object.values(KINDS).map(({ plural, group }) => `${plural}.${group}`)),
+    );
+  });
+
   test('let a reader run every report and plan a repair, but not make it', async ({
     cluster,
     shell,
@@ -418,15 +436,26 @@ describe('the documented roles', () => {
       attachment: 'attached',
     });
     const reader = cluster.kubeconfig('reader');
-    for (const report of ['scan', 'stuck', 'limits', 'attachments', 'nodes', 'controller']) {
-      const result = await shell.plugin([report, '-o', 'json', '--kubeconfig', reader]);
-      expect(
-        result.json().unchecked.filter(({ reason }) => /forbidden/i.test(reason)),
-        report,
-      ).toEqual([]);
+    const start = cluster.auditLog().length;
+    const reports = ['scan', 'stuck', 'limits', 'attachments', 'nodes', 'controller', 'machines'];
+    const others = [
+      'why pvc/x',
+      'why node/x',
+      'wait node/x --timeout 1s',
+      `snapshot ${shell.home}/out.json`,
+    ];
+    for (const line of [...reports, ...others]) {
+      const { code, stderr } = await inProcess(
+        { ...shell.env, KUBECONFIG: reader },
+        line.split(' '),
+      );
+      expect([0, 2], `${line}: ${stderr}`).toContain(code);
     }
-    const snapshot = await shell.plugin(['snapshot', 'out.json', '--kubeconfig', reader]);
-    expect([snapshot.code, snapshot.stderr]).toEqual([0, expect.not.stringMatching(/forbidden/i)]);
+    const forbidden = cluster
+      .auditLog()
+      .slice(start)
+      .filter(({ responseStatus }) => responseStatus?.code === 403);
+    expect(forbidden.map(({ requestURI }) => requestURI)).toEqual([]);
     const writes = await watchWrites(cluster);
 
     expect((await repair('remove-finalizer pvc/x --dry-run=client', reader)).code).toBe(0);

@@ -12,12 +12,12 @@ import { until } from './scene.ts';
 import { ROOT, Shell } from './shell.ts';
 
 export const SAFETY_PAGE = readFileSync(join(ROOT, 'docs', 'safety.md'), 'utf8');
+export const ROLES: any[] = loadAll(/```yaml\n(.*?)```/s.exec(SAFETY_PAGE)?.[1] as string);
 const RBAC = '/apis/rbac.authorization.k8s.io/v1';
 
 /** Gives the users `reader` and `repairer` the very roles that the docs print. */
 async function grantDocumentedRoles({ api }: ControlPlane) {
-  const roles: any[] = loadAll(/```yaml\n(.*?)```/s.exec(SAFETY_PAGE)?.[1] as string);
-  for (const role of roles) {
+  for (const role of ROLES) {
     const { name } = role.metadata;
     const users = name.endsWith('reader') ? ['reader', 'repairer'] : ['repairer'];
     const binding = {
