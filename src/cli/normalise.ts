@@ -1,58 +1,24 @@
-import type { Option } from 'commander';
 import { UserError } from '../errors.ts';
+import type { FlagEntry } from './catalogue.ts';
+import { type FlagUse, flagNamed } from './command-line.ts';
 
 /** What Go's strconv.ParseBool accepts. */
 const TRUE = /^(1|t|T|true|TRUE|True)$/;
 const FALSE = /^(0|f|F|false|FALSE|False)$/;
 
-function split(word: string): [flag: string, value: string | undefined] {
-  const [, flag = word, value] = /^(--[^=]+|-[^-=])=(.*)$/s.exec(word) ?? [];
-  return [flag, value];
-}
-
-function optionNamed(options: readonly Option[], flag: string): Option | undefined {
-  return options.find(({ short, long }) => flag === short || flag === long);
-}
-
-/** Where the command's name is: the first word that is neither a flag nor a flag's value. */
-export function commandIndex(
-  words: readonly string[],
-  options: readonly Option[],
-): number | undefined {
-  for (let index = 0; index < words.length; index++) {
-    const word = words[index] ?? '';
-    if (!word.startsWith('-')) return index;
-    if (optionNamed(options, word)?.required) index++;
+/** Writes each flag as `--flag` or `--flag=value`, which commander reads as kubectl does. */
+export function normalise(uses: readonly FlagUse[], flags: readonly FlagEntry[]): string[] {
+  const switches = new Map<string, boolean>();
+  const valued: string[] = [];
+  for (const { name, value } of uses) {
+    const flag = flagNamed(name, flags);
+    if (flag?.value === 'none') switches.set(flag.long, parseSwitch(name, value));
+    else if (flag) valued.push(`${flag.long}=${value ?? flag.preset ?? ''}`);
   }
-  return undefined;
-}
-
-/** Rewrites the forms that kubectl's parser accepts and commander's reads differently. */
-export function normalise(words: readonly string[], options: readonly Option[]): string[] {
-  const operandsAndValues: string[] = [];
-  const switches = new Map<Option, boolean>();
-  for (let index = 0; index < words.length; index++) {
-    const word = words[index] ?? '';
-    if (word === '--') {
-      operandsAndValues.push(...words.slice(index));
-      break;
-    }
-    const [flag, value] = split(word);
-    const option = optionNamed(options, flag);
-    if (!option) operandsAndValues.push(word);
-    else if (option.required)
-      operandsAndValues.push(
-        flag,
-        ...(value === undefined ? words.slice(++index, index + 1) : [value]),
-      );
-    // An optional value is never the next word: `--dry-run pv/x` must keep its operand.
-    else if (option.optional) operandsAndValues.push(`${option.long}=${value ?? option.presetArg}`);
-    else switches.set(option, parseSwitch(flag, value));
-  }
-  const switchWords = [...switches].flatMap(([{ long = '' }, on]) =>
-    on ? long : (optionNamed(options, long.replace('--', '--no-'))?.long ?? []),
+  const switchWords = [...switches].flatMap(([long, on]) =>
+    on ? long : (flagNamed(long.replace('--', '--no-'), flags)?.long ?? []),
   );
-  return [...switchWords, ...operandsAndValues];
+  return [...switchWords, ...valued];
 }
 
 function parseSwitch(flag: string, value = 'true'): boolean {

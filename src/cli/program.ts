@@ -1,96 +1,81 @@
-import { Command, CommanderError, type Option } from 'commander';
 import { version } from '../../package.json';
 import { UserError } from '../errors.ts';
 import type { Host } from '../host.ts';
-import { COMMAND_GROUPS, COMMANDS } from './commands/index.ts';
-import { connectionOptions } from './connection-options.ts';
-import type { CommandDefinition } from './definition.ts';
+import type { CommandEntry } from './catalogue.ts';
+import {
+  type CommandLine,
+  commandNamed,
+  DEFAULT_COMMAND,
+  flagsOf,
+  readCommandLine,
+} from './command-line.ts';
+import { COMPLETE, COMPLETER_SCRIPT, complete } from './completion/complete.ts';
 import { EXIT, type ExitCode } from './exit-codes.ts';
-import { commandIndex, normalise } from './normalise.ts';
-import { type CommonFlags, generalOptions } from './options.ts';
-import { Session } from './session.ts';
+import { commandHelpLines, overviewLines, sharedFlagLines } from './help.ts';
+import { checkFlags, unknownCommand } from './mistakes.ts';
+import { normalise } from './normalise.ts';
+import type { CommonFlags } from './options.ts';
 import { Terminal } from './terminal.ts';
 
-export const PROGRAM_NAME = 'kubectl volume-doctor';
-const DEFAULT_COMMAND = 'scan';
-
-/** Runs the plugin with the words after its name. */
+/** Runs the plugin with the words after its name. It throws only on a bug. */
 export async function run(words: readonly string[], host: Host): Promise<ExitCode> {
-  let exitCode: ExitCode = EXIT.ok;
-  const shared = [...generalOptions(), ...connectionOptions()];
-  const program = buildProgram(host, shared, async (definition, operands, flags) => {
-    const session = new Session(host, flags);
-    try {
-      exitCode = await definition.run(session, operands, flags);
-    } catch (error) {
-      exitCode = report(session.terminal, error);
-    } finally {
-      await session.close();
-    }
-  });
+  if (words[0] === COMPLETE) {
+    new Terminal(host).print(await complete(words.slice(1), host));
+    return EXIT.ok;
+  }
+  const line = readCommandLine(words);
+  const color = line.uses.findLast(({ name }) => name === '--color')?.value;
+  const terminal = new Terminal(host, color as CommonFlags['color']);
   try {
-    await program.parseAsync(arrange(words, shared), { from: 'user' });
-    return exitCode;
+    return await dispatch(line, host, terminal);
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.error;
-    return report(new Terminal(host), error);
+    if (!(error instanceof UserError)) throw error;
+    terminal.fail(error.message, error.remedy);
+    return EXIT.error;
   }
 }
 
-function report(terminal: Terminal, error: unknown): ExitCode {
-  if (!(error instanceof UserError)) throw error;
-  terminal.fail(error.message, error.remedy);
-  return EXIT.error;
-}
+async function dispatch(line: CommandLine, host: Host, terminal: Terminal): Promise<ExitCode> {
+  const command = commandOf(line);
+  const [typedName, ...operands] = line.operands;
+  const flagWords = normalise(line.uses, flagsOf(command));
+  const answer = (lines: readonly string[]): ExitCode => {
+    terminal.print(lines);
+    return EXIT.ok;
+  };
+  const helpOn = (name: string | undefined): string[] =>
+    name === undefined
+      ? overviewLines(terminal.style)
+      : commandHelpLines(terminal.style, requireCommand(name));
 
-/** Puts the command first, since kubectl users put flags on either side of it. */
-function arrange(words: readonly string[], shared: readonly Option[]): string[] {
-  const index = commandIndex(words, [...shared, ...COMMANDS.flatMap(({ options }) => options)]);
-  if (index === undefined && words.some((word) => ['-h', '--help', '--version'].includes(word)))
-    return [...words];
-  const name = index === undefined ? DEFAULT_COMMAND : (words[index] ?? '');
-  const rest = words.filter((_, position) => position !== index);
-  const own = COMMANDS.find((command) => command.name === name)?.options ?? [];
-  return [name, ...normalise(rest, [...own, ...shared])];
-}
-
-type Action = (
-  definition: CommandDefinition,
-  operands: string[],
-  flags: CommonFlags,
-) => Promise<void>;
-
-function buildProgram(host: Host, shared: readonly Option[], action: Action): Command {
-  const program = new Command(PROGRAM_NAME)
-    .description(
-      'Explains stuck volumes and repairs them without losing data. With no command, it scans.',
-    )
-    .version(version, '--version', 'Print the version')
-    .helpOption('-h, --help', 'Print help')
-    .enablePositionalOptions()
-    .exitOverride()
-    .configureOutput({
-      writeOut: (text) => host.stdout.write(text),
-      writeErr: (text) => host.stderr.write(text),
-    })
-    .showHelpAfterError(`See '${PROGRAM_NAME} --help' for usage.`);
-
-  for (const [heading, definitions] of COMMAND_GROUPS) {
-    program.commandsGroup(`${heading}:`);
-    for (const definition of definitions) {
-      const examples = definition.examples.map(
-        ([comment, words]) => `  # ${comment}\n  ${PROGRAM_NAME} ${words}`,
-      );
-      const command = program
-        .command(definition.name)
-        .summary(definition.summary)
-        .description(definition.description)
-        .addHelpText('after', `\nExamples:\n${examples.join('\n\n')}`)
-        .showHelpAfterError(`See '${PROGRAM_NAME} ${definition.name} --help' for usage.`)
-        .action(() => action(definition, command.args, command.opts()));
-      for (const argument of definition.arguments ?? []) command.addArgument(argument);
-      for (const option of [...definition.options, ...shared]) command.addOption(option);
+  if (flagWords.includes('--help')) return answer(helpOn(typedName && command.name));
+  checkFlags(command, line.uses);
+  switch (flagWords.includes('--version') ? 'version' : command.name) {
+    case 'help':
+      return answer(helpOn(operands[0]));
+    case 'options':
+      return answer(sharedFlagLines(terminal.style));
+    case 'version':
+      return answer([version]);
+    case 'completion':
+      return answer(COMPLETER_SCRIPT);
+    default: {
+      const { execute } = await import('./execute.ts');
+      return execute(command.name, [...flagWords, '--', ...operands], host);
     }
   }
-  return program;
+}
+
+function commandOf({ operands, uses }: CommandLine): CommandEntry {
+  // The first operand may be the value of a mistyped flag, which is then the mistake to report.
+  const isDoubtful = uses.some(({ flag }) => !flag);
+  return requireCommand(
+    (isDoubtful ? operands.find(commandNamed) : operands[0]) ?? DEFAULT_COMMAND,
+  );
+}
+
+function requireCommand(name: string): CommandEntry {
+  const command = commandNamed(name);
+  if (!command) throw unknownCommand(name);
+  return command;
 }

@@ -67,4 +67,8 @@ export class Shell {
   plugin(args: string[], options?: RunOptions) {
     return this.run(process.execPath, [PLUGIN, ...args], options);
   }
+
+  spawnPlugin(args: string[]) {
+    return this.spawn(process.execPath, [PLUGIN, ...args]);
+  }
 }

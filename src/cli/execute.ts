@@ -1,0 +1,53 @@
+import { Command, CommanderError } from 'commander';
+import { UserError } from '../errors.ts';
+import type { Host } from '../host.ts';
+import { COMMANDS } from './commands/index.ts';
+import { connectionOptions } from './connection-options.ts';
+import type { ExitCode } from './exit-codes.ts';
+import { seeHelp } from './help.ts';
+import { generalOptions } from './options.ts';
+import { Session } from './session.ts';
+
+/** Parses the values of a command's normalised words, and runs it. */
+export async function execute(
+  name: string,
+  words: readonly string[],
+  host: Host,
+): Promise<ExitCode> {
+  const definition = COMMANDS.find((command) => command.name === name);
+  if (!definition) throw new Error(`${name} is listed but not defined`);
+  const parser = new Command(name)
+    .helpOption(false)
+    .exitOverride()
+    .configureOutput({ outputError: () => {} });
+  for (const argument of definition.arguments ?? []) parser.addArgument(argument);
+  for (const option of [...definition.options, ...generalOptions(), ...connectionOptions()])
+    parser.addOption(option);
+  try {
+    parser.parse(words, { from: 'user' });
+  } catch (error) {
+    throw error instanceof CommanderError ? usageError(parser, error) : error;
+  }
+
+  const session = new Session(host, parser.opts());
+  try {
+    return await definition.run(session, parser.args, session.flags);
+  } finally {
+    await session.close();
+  }
+}
+
+/** Says what commander found in the words of every other message. */
+function usageError(parser: Command, { code, message }: CommanderError): UserError {
+  const name = parser.name();
+  const [, flag, value, advice] =
+    /^error: option '[^']*?(--[\w-]+)[^']*' argument '(.*)' is invalid\. (.*)$/s.exec(message) ??
+    [];
+  if (flag) return new UserError(`invalid value "${value}" for ${flag}`, advice);
+  const causes: Readonly<Record<string, string>> = {
+    'commander.excessArguments': `unexpected argument "${parser.args[parser.registeredArguments.length]}"`,
+    'commander.missingArgument': `${name} needs an argument: ${parser.registeredArguments[0]?.description}`,
+    'commander.conflictingOption': `${message.match(/--[\w-]+/g)?.join(' cannot be used with ')}`,
+  };
+  return new UserError(causes[code] ?? message.replace(/^error: /, ''), seeHelp(name));
+}

@@ -1,0 +1,59 @@
+import leven from 'leven';
+import { UserError } from '../errors.ts';
+import { shellWord } from '../text/commands.ts';
+import { listed } from '../text/grammar.ts';
+import type { CommandEntry } from './catalogue.ts';
+import { COMMAND_ENTRIES, type FlagUse, flagNamed, flagsOf, lacksValue } from './command-line.ts';
+import { PROGRAM_NAME, seeHelp } from './help.ts';
+
+const MOST_EDITS = 2;
+
+/** The nearest spellings, or else the names that the typed text begins. */
+function didYouMean(typed: string, names: readonly string[]): string | undefined {
+  const bare = (name: string): string => name.replace(/^-+/, '').toLowerCase();
+  const word = bare(typed);
+  const edits = (name: string): number => leven(word, bare(name));
+  const fewest = Math.min(MOST_EDITS, Math.floor(word.length / 2), ...names.map(edits));
+  const near = names.filter((name) => edits(name) === fewest);
+  const begun = names.filter((name) => word.length > 1 && bare(name).startsWith(word));
+  const meant = near.length > 0 ? near : begun;
+  return meant.length > 0 ? `Did you mean ${meant.join(' or ')}?` : undefined;
+}
+
+export function unknownCommand(typed: string): UserError {
+  const names = COMMAND_ENTRIES.map(({ name }) => name);
+  return new UserError(
+    `unknown command "${typed}"`,
+    typed.includes('/')
+      ? `Did you mean ${PROGRAM_NAME} why ${shellWord(typed)}?`
+      : (didYouMean(typed, names) ?? seeHelp()),
+  );
+}
+
+/** No message repeats a flag's value, since that of a mistyped `--token` is a secret. */
+export function checkFlags(command: CommandEntry, uses: readonly FlagUse[]): void {
+  const flags = flagsOf(command);
+  for (const use of uses) {
+    const flag = flagNamed(use.name, flags);
+    if (!flag) throw unknownFlag(command, use.name);
+    if (lacksValue(use))
+      throw new UserError(`${use.name} needs a value`, `Write it as ${flag.usage}.`);
+  }
+}
+
+function unknownFlag(command: CommandEntry, typed: string): UserError {
+  const takers = COMMAND_ENTRIES.filter(
+    ({ flags }) => flagNamed(typed, flags)?.hidden === false,
+  ).map(({ name }) => name);
+  if (takers.length > 0) {
+    return new UserError(
+      `${command.name} does not take ${typed}`,
+      `It is an option of ${listed(takers)}.\n${seeHelp(command.name)}`,
+    );
+  }
+  const names = flagsOf(command).flatMap(({ long, hidden }) => (hidden ? [] : long));
+  return new UserError(
+    `unknown option ${typed}`,
+    didYouMean(typed, names) ?? seeHelp(command.name),
+  );
+}
