@@ -1,7 +1,7 @@
 import { ifPresent, isPresent, type Lookup, objectKey } from './collection.ts';
 import { attachmentName, type Disk, diskOfCsiSpec, diskOfStatusEntry } from './disk.ts';
 import { type Index, indexBy, unique } from './index-by.ts';
-import { derived, type Inventory } from './inventory.ts';
+import { derived, type Inventory, joinOf } from './inventory.ts';
 import { type Mount, mountsOf } from './mounts.ts';
 import type { Node } from './objects/node.ts';
 import type { PersistentVolume, VolumeAttachment } from './objects/storage.ts';
@@ -47,7 +47,10 @@ export function reportsInUse(node: Node, disk: Disk): boolean {
   return statusOf(node).inUse.has(disk.id);
 }
 
-function fromObject(inventory: Inventory, object: VolumeAttachment): Attachment {
+const JOINED = ['volumeAttachments', 'nodes', 'volumes'] as const;
+type Joined = Pick<Inventory, (typeof JOINED)[number]>;
+
+function fromObject(inventory: Joined, object: VolumeAttachment): Attachment {
   const { attacher: driver, nodeName, source } = object.spec;
   const node = inventory.nodes.get(nodeName);
   const volume = source.persistentVolumeName
@@ -67,7 +70,7 @@ function fromObject(inventory: Inventory, object: VolumeAttachment): Attachment 
   return { object, nodeName, node, driver, volume, disk, listed, inUse };
 }
 
-function fromStatusEntry(inventory: Inventory, node: Node, entry: string): Attachment {
+function fromStatusEntry(inventory: Joined, node: Node, entry: string): Attachment {
   const named = diskOfStatusEntry(entry);
   const [volume] = volumesOfDisk(inventory, entry);
   return {
@@ -90,7 +93,7 @@ export interface Attachments {
   readonly named: Index<Attachment>;
 }
 
-export const attachmentsOf = derived((inventory: Inventory): Attachments => {
+export const attachmentsOf = joinOf(JOINED, (inventory): Attachments => {
   const recorded = inventory.volumeAttachments.items.map((object) => fromObject(inventory, object));
   const recordedOn = indexBy(recorded, ({ nodeName }) => nodeName);
   const listedOnly = inventory.nodes.items.flatMap((node) => {
@@ -118,8 +121,8 @@ export function attachmentFor(inventory: Inventory, object: VolumeAttachment): A
 export function mountsOfAttachment(inventory: Inventory, attachment: Attachment): Mount[] {
   const { object, disk, volume, nodeName } = attachment;
   const mounts = mountsOf(inventory);
-  const claimRef = ifPresent(volume)?.spec.claimRef;
-  const byClaimName = mounts.ofClaim(claimRef && objectKey(claimRef.name, claimRef.namespace));
+  const claimRef = mounts.hasMissingClaims && ifPresent(volume)?.spec.claimRef;
+  const byClaimName = claimRef ? mounts.ofClaim(objectKey(claimRef.name, claimRef.namespace)) : [];
   const unmigratedInline =
     object || volume
       ? []

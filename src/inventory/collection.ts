@@ -57,7 +57,7 @@ export class Collection<T extends KubernetesObject> implements Section<T> {
   readonly complete: boolean;
   readonly #namespaces: ReadonlySet<string | undefined>;
   readonly #nodes: ReadonlySet<string | undefined>;
-  #byKey: Map<string, T> | undefined;
+  #byNamespace: Map<string, Map<string, T>> | undefined;
 
   constructor({ items, seen, problem }: Section<T>) {
     this.items = items.toSorted(compareObjects);
@@ -75,10 +75,17 @@ export class Collection<T extends KubernetesObject> implements Section<T> {
   }
 
   get(name: string, namespace?: string): Lookup<T> {
-    this.#byKey ??= new Map(this.items.map((item) => [keyOf(item), item]));
-    return (
-      this.#byKey.get(objectKey(name, namespace)) ??
-      (this.covers({ namespace }) ? 'absent' : 'not-seen')
-    );
+    this.#byNamespace ??= this.#index();
+    const found = this.#byNamespace.get(namespace ?? '')?.get(name);
+    return found ?? (this.covers({ namespace }) ? 'absent' : 'not-seen');
+  }
+
+  #index(): Map<string, Map<string, T>> {
+    const byNamespace = new Map<string, Map<string, T>>();
+    for (const item of this.items) {
+      const { name, namespace } = item.metadata;
+      byNamespace.set(namespace, (byNamespace.get(namespace) ?? new Map()).set(name, item));
+    }
+    return byNamespace;
   }
 }

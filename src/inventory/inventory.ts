@@ -36,6 +36,20 @@ export function derived<S extends object, T>(compute: (source: S) => T): (source
   };
 }
 
+/** Like `derived`, but kept through later rounds of reading that leave these kinds as they were. */
+export function joinOf<const K extends KindName, T>(
+  kinds: readonly K[],
+  compute: (inventory: Pick<Inventory, K>) => T,
+): (inventory: Pick<Inventory, K>) => T {
+  let last: { readonly source: Pick<Inventory, K>; readonly result: T } | undefined;
+  return derived((source: Pick<Inventory, K>): T => {
+    const known = last;
+    if (known && kinds.every((kind) => known.source[kind] === source[kind])) return known.result;
+    last = { source, result: compute(source) };
+    return last.result;
+  });
+}
+
 /** Milliseconds since `time`. What has no time is taken to be old. */
 export function ageOf(inventory: Origin, time: string | undefined): number {
   return time === undefined

@@ -1,7 +1,7 @@
 import { ifPresent, isPresent, type Lookup, objectKey } from './collection.ts';
 import { type Disk, diskOfInlineVolume } from './disk.ts';
 import { type Index, indexBy } from './index-by.ts';
-import { derived, type Inventory } from './inventory.ts';
+import { type Inventory, joinOf } from './inventory.ts';
 import { controllerOf } from './objects/metadata.ts';
 import type { Pod, PodVolume } from './objects/pod.ts';
 import type { Claim, PersistentVolume } from './objects/storage.ts';
@@ -19,7 +19,9 @@ export interface Mount {
   readonly disk: Disk | undefined;
 }
 
-function follow(inventory: Inventory, pod: Pod, source: PodVolume): Mount {
+type Storage = Pick<Inventory, 'claims' | 'volumes'>;
+
+function follow(inventory: Storage, pod: Pod, source: PodVolume): Mount {
   const claimName = source.ephemeral
     ? `${pod.metadata.name}-${source.name}`
     : source.persistentVolumeClaim?.claimName;
@@ -46,7 +48,7 @@ function follow(inventory: Inventory, pod: Pod, source: PodVolume): Mount {
   };
 }
 
-export function mountsOfPod(inventory: Inventory, pod: Pod): Mount[] {
+export function mountsOfPod(inventory: Storage, pod: Pod): Mount[] {
   return pod.spec.volumes.map((source) => follow(inventory, pod, source));
 }
 
@@ -65,11 +67,12 @@ export interface Mounts {
   /** By `namespace/name`, whether or not such a claim exists. */
   readonly ofClaim: Index<Mount>;
   readonly ofDisk: Index<Mount>;
+  readonly hasMissingClaims: boolean;
   /** Those whose claim names this PV, where that PV is gone or was not seen. */
   readonly ofMissingVolume: Index<Mount>;
 }
 
-export const mountsOf = derived((inventory: Inventory): Mounts => {
+export const mountsOf = joinOf(['pods', 'claims', 'volumes'], (inventory): Mounts => {
   const all = inventory.pods.items.flatMap((pod) => mountsOfPod(inventory, pod));
   return {
     all,
@@ -79,6 +82,7 @@ export const mountsOf = derived((inventory: Inventory): Mounts => {
       ({ pod, claimName }) => claimName && objectKey(claimName, pod.metadata.namespace),
     ),
     ofDisk: indexBy(all, ({ disk }) => disk?.id),
+    hasMissingClaims: all.some(({ claim }) => typeof claim === 'string'),
     ofMissingVolume: indexBy(all, ({ claim, volume }) =>
       typeof volume === 'string' ? ifPresent(claim)?.spec.volumeName : undefined,
     ),

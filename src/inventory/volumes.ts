@@ -1,7 +1,7 @@
 import { isPresent, type Lookup } from './collection.ts';
 import { type Disk, diskOfVolume } from './disk.ts';
 import { type Index, indexBy } from './index-by.ts';
-import { derived, type Inventory } from './inventory.ts';
+import { derived, type Inventory, joinOf } from './inventory.ts';
 import type { Claim, PersistentVolume, VolumeAttachment } from './objects/storage.ts';
 import { referenceTo, type Subject } from './reference.ts';
 
@@ -26,7 +26,7 @@ export function volumeOf(inventory: Inventory, claim: Claim): Lookup<PersistentV
 
 /** Every PV that names the disk. */
 export function volumesOfDisk(
-  inventory: Inventory,
+  inventory: Pick<Inventory, 'volumes' | 'volumeAttachments'>,
   diskId: string | undefined,
 ): readonly PersistentVolume[] {
   const { byDisk, byInTreeId } = indexes(inventory);
@@ -48,8 +48,9 @@ interface Indexes {
   readonly attachmentsByVolume: Index<VolumeAttachment>;
 }
 
-const indexes = derived(
-  ({ volumes, volumeAttachments }: Inventory): Indexes => ({
+const indexes = joinOf(
+  ['volumes', 'volumeAttachments'],
+  ({ volumes, volumeAttachments }): Indexes => ({
     byDisk: indexBy(volumes.items, (volume) => diskOf(volume)?.id),
     byInTreeId: indexBy(volumes.items, (volume) => diskOf(volume)?.inTree?.id),
     byClaimUid: indexBy(volumes.items, (volume) => volume.spec.claimRef?.uid || undefined),

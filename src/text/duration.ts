@@ -48,7 +48,16 @@ export function formatAge(milliseconds: number): string {
   return `${Math.floor(age / size)}${symbol}${minor && rest > 0 ? `${rest}${minor[1]}` : ''}`;
 }
 
+const TWO_DIGITS = Array.from({ length: 60 }, (_, value) => String(value).padStart(2, '0'));
+/** A Date is slow to format, and a cluster's many times fall on few days. */
+const formattedDays = new Map<number, string>();
+
 /** RFC 3339 in UTC to the second, as Kubernetes writes a time. Such texts sort by time. */
 export function formatTime(milliseconds: number): string {
-  return `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
+  const day = Math.floor(milliseconds / DAY);
+  const date = formattedDays.get(day) ?? new Date(day * DAY).toISOString().slice(0, -13);
+  formattedDays.set(day, date);
+  const digits = (unit: number): string | undefined =>
+    TWO_DIGITS[Math.floor((milliseconds - day * DAY) / unit) % 60];
+  return `${date}${digits(HOUR)}:${digits(MINUTE)}:${digits(SECOND)}Z`;
 }

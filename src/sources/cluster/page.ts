@@ -57,6 +57,7 @@ async function readJson<T extends KubernetesObject>(
 const MAGIC = Buffer.from('k8s\0');
 /** A one-byte tag and a length of up to five bytes. */
 const LONGEST_FIELD_HEADER = 6;
+const STRADDLE_BYTES = 32 * 1024;
 const ENVELOPE_PAYLOAD = 2;
 const LIST_METADATA = 1;
 const LIST_ITEM = 2;
@@ -109,7 +110,14 @@ async function readProtobuf<T extends KubernetesObject>(
   };
 
   for await (const chunk of body) {
-    pending = Buffer.concat([pending, chunk]);
+    // Only the object that straddles two chunks is copied, unless it is a large one.
+    const head = chunk.subarray(0, STRADDLE_BYTES);
+    pending = Buffer.concat([pending, head]);
+    decodeWholeFields(false);
+    pending =
+      pending.length <= head.length
+        ? chunk.subarray(head.length - pending.length)
+        : Buffer.concat([pending, chunk.subarray(head.length)]);
     decodeWholeFields(false);
   }
   decodeWholeFields(true);

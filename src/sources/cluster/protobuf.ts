@@ -109,15 +109,9 @@ function readFirstField<T>(reader: Reader, read: (reader: Reader) => T): T | und
   return value;
 }
 
-// Objects are made in bursts, so most times repeat, and formatting one costs more than decoding.
-const formattedTimes = new Map<number, string>();
-
 function readTime(reader: Reader): string | undefined {
   const seconds = readFirstField(reader, (inner) => inner.uint32());
-  if (seconds === undefined) return undefined;
-  const formatted = formattedTimes.get(seconds) ?? formatTime(seconds * SECOND);
-  formattedTimes.set(seconds, formatted);
-  return formatted;
+  return seconds === undefined ? undefined : formatTime(seconds * SECOND);
 }
 
 function compileMapEntry(key: string, { keep, quantities }: MapShape): FieldReader {

@@ -1,5 +1,6 @@
 import { UserError } from '../../errors.ts';
 import {
+  Collection,
   EVERYWHERE,
   isEverywhere,
   keyOf,
@@ -57,7 +58,8 @@ export async function readInventory(
         awaited.delete(plural);
         options.onProgress?.([...awaited]);
         for (const scope of scopes) tried.add(attempt(kind, scope));
-        return [kind, merge([known[kind], section])] as const;
+        // Sorted now, while slower lists are still arriving.
+        return [kind, new Collection(merge([known[kind], section]))] as const;
       }),
     ]);
     inventory = buildInventory(
