@@ -8,6 +8,7 @@ import type { Pod } from '../inventory/objects/pod.ts';
 import type { Claim, PersistentVolume } from '../inventory/objects/storage.ts';
 import { commandWords, describe, describeAll } from '../inventory/reference.ts';
 import { claimOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
+import { usersOf } from '../rules/attaching.ts';
 import { fateOf } from '../rules/data-fate.ts';
 import {
   CLAIM_PROTECTION,
@@ -133,14 +134,26 @@ function attachmentHold(
   { heldBy, explanation }: Judgement,
 ): Hold {
   const { inventory } = examination;
-  const objects = volumeAttachmentsNaming(inventory, volume);
+  const attachments = volumeAttachmentsNaming(inventory, volume).map((object) =>
+    attachmentFor(inventory, object),
+  );
+  const pods = attachments.flatMap((attachment) => usersOf(inventory, attachment).holding);
   return {
     code: 'VolumeHeldByAttachment',
-    message: `${describe(volume)} is Terminating. ${explanation}`,
+    message: sentences(
+      `${describe(volume)} is Terminating.`,
+      explanation,
+      pods.length > 0 &&
+        `${describeAll(pods)} still ${agree(pods, 'uses', 'use')} it, though its claim is gone.`,
+    ),
     outlook: 'It clears when the disk has been detached.',
-    nextSteps: objects.map(({ spec }) => attachmentsStep(examination, spec.nodeName)),
-    affected: heldBy,
-    symptomOf: objects.map((object) => attachmentFor(inventory, object)),
+    nextSteps:
+      pods.length > 0
+        ? podRemovalSteps(examination, pods)
+        : attachments.map(({ nodeName }) => attachmentsStep(examination, nodeName)),
+    affected: [...heldBy, ...pods],
+    stops: pods,
+    symptomOf: attachments,
   };
 }
 
