@@ -1,6 +1,6 @@
 /** Every finding code, with the tempting move that makes it worse. Runbooks rely on the codes. */
 export const AVOID = {
-  AttachFailed: 'Do not delete the attachment or its finalizer. Retries are automatic.',
+  AttachFailed: 'Do not delete the attachment while a pod wants it. Retries are automatic.',
   AttacherNotResponding:
     "Do not remove the attachments' finalizers: that skips the detach, and the disks stay attached.",
   AttachLimitReached: 'Do not detach volumes that are in use to make room.',

@@ -1,7 +1,7 @@
 // Deletions that went wrong or stalled for another reason than a finalizer's blocker.
 
 import { attachmentFor, attachmentsOf } from '../inventory/attachments.ts';
-import { isPresent, keyOf, type Lookup } from '../inventory/collection.ts';
+import { ifPresent, isPresent, keyOf, type Lookup } from '../inventory/collection.ts';
 import { eventsAbout } from '../inventory/events.ts';
 import { indexBy } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
@@ -17,7 +17,17 @@ import { isReclaimFinalizer } from '../rules/finalizer-names.ts';
 import { fateWhenGone, judgeFinalizers } from '../rules/finalizers.ts';
 import { isFinished } from '../rules/pods.ts';
 import { count, listed, sentences } from '../text/grammar.ts';
-import { type Check, hasLasted, latest, noEarlierThan, type Onset, since } from './finding.ts';
+import type { Step } from '../text/step.ts';
+import {
+  type Check,
+  type Examination,
+  hasLasted,
+  latest,
+  noEarlierThan,
+  type Onset,
+  since,
+} from './finding.ts';
+import { lastSignOfUse } from './last-use.ts';
 import { attachmentsStep, driverControllerStep, retainStep } from './steps.ts';
 
 function podsOf(inventory: Inventory, claim: Claim): Pod[] {
@@ -58,7 +68,7 @@ export const boundVolumeDeleted: Check = (examination, unexplained) => {
         },
         {
           description:
-            "In a planned stop, stop the pods and delete the claim. Then create the PV again, as Retain and without its claimRef's uid, and then the claim.",
+            "In a planned stop, stop the pods and delete the claim. Then create the PV again, as Retain and without its claimRef's uid, and the claim, without its pv.kubernetes.io/ annotations.",
         },
       ],
       affected: [claim, ...podsOf(inventory, claim)],
@@ -75,28 +85,47 @@ function whereabouts(volume: Lookup<PersistentVolume>): string {
   return volume === 'absent' ? 'is gone' : 'is no longer bound to it';
 }
 
-export const claimLost: Check = ({ inventory }) =>
-  inventory.claims.items.flatMap((claim) => {
+/** Unlike a new claim, a Lost one is bound again only by a claimRef that has its very UID. */
+function rebindStep(
+  { commands }: Examination,
+  claim: Claim,
+  volume: PersistentVolume | undefined,
+): Step {
+  const { name, namespace, uid } = claim.metadata;
+  if (!volume) {
+    return {
+      description: `Find the disk in the storage backend. Create the PV ${claim.spec.volumeName} for it again, with the Retain policy and a claimRef with the name ${name}, the namespace ${namespace} and the uid ${uid}.`,
+    };
+  }
+  const { claimRef } = volume.spec;
+  if (claimRef?.name !== name || claimRef.namespace !== namespace || claimRef.uid) {
+    return {
+      description: `Find out which claim should have ${typedName(volume)}, and set that PV to Retain before changing either.`,
+    };
+  }
+  const patch = JSON.stringify({ spec: { claimRef: { uid } } });
+  return {
+    description: "The PV is reserved for this claim, but lacks the claim's uid. Add it.",
+    command: commands.kubectl('patch', typedName(volume), '-p', patch),
+  };
+}
+
+export const claimLost: Check = (examination) =>
+  examination.inventory.claims.items.flatMap((claim) => {
+    const { inventory } = examination;
     if (claim.status.phase !== 'Lost' || isTerminating(claim)) return [];
     const { volumeName } = claim.spec;
     const pods = podsOf(inventory, claim);
     const volume = { kind: 'PersistentVolume', name: volumeName };
     const found = inventory.volumes.get(volumeName);
-    const isRebound = isPresent(found);
-    const attachments = isRebound ? [] : volumeAttachmentsNaming(inventory, volume);
+    const attachments = isPresent(found) ? [] : volumeAttachmentsNaming(inventory, volume);
     return {
       code: 'BoundVolumeDeleted',
       object: volumeName ? volume : claim,
       onset: noEarlierThan(claim.metadata.creationTimestamp),
       message: `${describe(claim)} is Lost: its PV ${whereabouts(found)}. No new pod can use it. The disk itself may still exist.`,
       outlook: 'It will not clear by itself.',
-      nextSteps: [
-        {
-          description: isRebound
-            ? `Find out which claim should have pv/${volumeName}, and set that PV to Retain before changing either.`
-            : `Find the disk in the storage backend. Create the PV ${volumeName} for it again, with the Retain policy and a claimRef that names this claim.`,
-        },
-      ],
+      nextSteps: [rebindStep(examination, claim, ifPresent(found))],
       affected: [claim, ...pods],
       symptomOf: attachments.map((object) => attachmentFor(inventory, object)),
       blocks: pods.length > 0,
@@ -123,9 +152,12 @@ export const reclaimStuck: Check = (examination) => {
     const onset = reclaimOnset(inventory, volume);
     if (!onset || !hasLasted(examination, onset.time)) return [];
     const attachments = volumeAttachmentsNaming(inventory, volume);
-    // Before 1.29 nothing dates the release, but a detach that has just begun does.
+    // Before 1.29 nothing dates the release, but the end of its attachment may.
     const detachStart = latest(attachments.map(({ metadata }) => metadata.deletionTimestamp));
-    if (!onset.exact && !hasLasted(examination, detachStart)) return [];
+    const signs = attachments.map((object) =>
+      lastSignOfUse(inventory, attachmentFor(inventory, object)),
+    );
+    if (!onset.exact && !hasLasted(examination, latest([detachStart, ...signs]))) return [];
     const isHeldByAttachment =
       isTerminating(volume) &&
       judgeFinalizers(inventory, volume).some(({ reason }) => reason === 'blocker');

@@ -38,6 +38,7 @@ import {
   noEarlierThan,
   since,
 } from './finding.ts';
+import { usersIfUnwanted } from './holders.ts';
 import { attachmentsStep, driverControllerStep, podsOnNodeCommand, repairStep } from './steps.ts';
 
 const driversOnAnyNode = derived(
@@ -144,12 +145,22 @@ export const operationFailed = eachAttachment((examination, attachment) => {
     outlook: 'It is retried at least every 5 minutes, and clears once the cause is gone.',
     nextSteps: [
       ...causeSteps(examination, attachment, known),
+      ...abandonSteps(examination, attachment),
       ...(isDetaching(attachment)
         ? [repairStep(examination, 'remove-finalizer', object, lastResort)]
         : []),
     ],
   };
 });
+
+/** The controller withdraws a failed attach only if it is tracking it. */
+export function abandonSteps(examination: Examination, attachment: Attachment): Step[] {
+  const { object, inUse } = attachment;
+  const isUnwanted = usersIfUnwanted(examination.inventory, attachment)?.holding.length === 0;
+  if (!object || inUse || !isUnwanted) return [];
+  const description = `No pod wants ${describeVolume(attachment)} there any more, so the request can be withdrawn instead.`;
+  return [repairStep(examination, 'remove-attachment', object, description)];
+}
 
 function causeSteps(
   examination: Examination,

@@ -25,11 +25,13 @@ const lastKills = derived(({ events, pods }: Inventory) => {
 export function lastSignOfUse(inventory: Inventory, attachment: Attachment): string | undefined {
   const { here, waitingElsewhere } = usersOf(inventory, attachment);
   const volume = ifPresent(attachment.volume);
-  const place = objectKey(attachment.nodeName, claimOfAttachment(attachment)?.namespace);
+  const namespace = claimOfAttachment(attachment)?.namespace ?? '';
+  const place = objectKey(attachment.nodeName, namespace);
   return latest([
     ...here.map(stoppedAt),
     // An Event may be about a neighbour, so a pod that has long been waiting outranks it.
     earliest(waitingElsewhere.map(scheduledAt)) ?? lastKills(inventory).get(place),
+    ifPresent(inventory.namespaces.get(namespace))?.metadata.deletionTimestamp,
     volume && ifPresent(claimOf(inventory, volume))?.metadata.deletionTimestamp,
     volume?.status.phase === 'Released' ? volume.status.lastPhaseTransitionTime : undefined,
   ]);

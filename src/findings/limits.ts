@@ -13,7 +13,7 @@ import { occupiesSlots, scheduledAt, schedulingRefusal, toleratesNode } from '..
 import { volumeFitsNode } from '../rules/selectors.ts';
 import { type Slots, slotsOfNode, slotsWantedOn } from '../rules/slots.ts';
 import { count, sentences } from '../text/grammar.ts';
-import { operationStart } from './drivers.ts';
+import { abandonSteps, operationStart } from './drivers.ts';
 import {
   type Check,
   type Draft,
@@ -107,6 +107,7 @@ function judgeSlots(
       {
         description: `If the limit is wrong for this machine, correct it in the node plugin of ${driver} and restart that plugin.`,
       },
+      ...exhausted.flatMap((attachment) => abandonSteps(examination, attachment)),
     ],
     affected: [
       ...turnedAway,

@@ -86,7 +86,7 @@ export const attachmentVolumeGone = eachAttachment((examination, attachment) => 
     outlook: 'It will not clear by itself: the driver needs the PV to detach.',
     nextSteps: [
       {
-        description: `Best: create the PV again with the name ${volumeName}, the driver ${driver}, the disk's handle, the Retain policy and a claimRef with its claim's name, so that no other claim binds it. The other steps are for when you cannot.`,
+        description: `Best: create the PV again with the name ${volumeName}, the driver ${driver}, the disk's handle, the Retain policy and a claimRef with the name, namespace and uid of its claim, so that no other claim binds it. The other steps are for when you cannot.`,
       },
       ...detachSteps(examination, attachment, 'Delete the attachment.'),
       dropRecordStep(examination, attachment, 'Without the PV, make sure'),

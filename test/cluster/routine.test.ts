@@ -26,7 +26,10 @@ test('a rollout, a drain, a scale-down and a namespace deletion never give a fin
     shop.app('rolled', 'rolling'),
     shop.app('drained', 'draining'),
     shop.app('shrunk', 'shrinking', { policy: 'Delete' }),
-    doomed.app('deleted', 'emptying', { policy: 'Delete' }),
+    doomed.app('deleted', 'emptying', {
+      policy: 'Delete',
+      pod: { spec: { terminationGracePeriodSeconds: 1 } },
+    }),
   ]);
   // Times have whole seconds, and all that is stamped by now must be told from what follows.
   const settled = build.timeAgo(0);
@@ -63,15 +66,13 @@ test('a rollout, a drain, a scale-down and a namespace deletion never give a fin
   await each([rolled, drained, shrunk], ({ pod }) => api.create(killing(pod)));
   // A Terminating namespace takes no new Event.
   await api.delete(build.namespace('doomed'));
-  await until('the namespace controller', async () => {
-    const objects = await each([deleted.pod, deleted.claim], (object) => api.get(object));
-    return objects.every(({ metadata }) => metadata.deletionTimestamp);
-  });
+  await until('the eviction', async () => (await api.get(deleted.pod)).metadata.deletionTimestamp);
   await scan();
 
   // The kubelet reports the unmount some seconds after the pod has gone.
   await each(all, ({ pod }) => shop.remove(pod));
   successors.push(await shop.pod('drained-next', 'spare', ['drained']));
+  await scan();
   await until('the release', async () => (await api.get(deleted.volume)).status.phase !== 'Bound');
   await scan();
 
@@ -87,10 +88,7 @@ test('a rollout, a drain, a scale-down and a namespace deletion never give a fin
   await shop.mount(successors[1], drained.volume);
   await scan();
 
-  // Older versions do not date a PV's release, which is all that a deleted namespace leaves.
-  const isUndated = (finding) =>
-    cluster.minor < 29 && JSON.stringify(finding).includes('pv-deleted');
-  expect(seen.filter((finding) => !isUndated(finding))).toEqual([]);
+  expect(seen).toEqual([]);
 
   // The same scan does see a state that has lasted.
   await api.patchStatus(build.node('spare'), {

@@ -1,14 +1,36 @@
 import { expect } from 'vitest';
+import { AVOID } from '../../src/findings/codes.ts';
 import { startAttacher } from '../lab/backend.ts';
 import { FAULTS, stageOtherHealthyStates } from '../lab/faults.ts';
 import { clusterTests } from '../lab/fixtures.ts';
+import * as build from '../lab/objects.ts';
+import { Operator } from '../lab/operator.ts';
+import { inProcess } from '../lab/repairs.ts';
 import { Scene, startStorageControllers } from '../lab/scene.ts';
 
 // Routing by endpoints makes a webhook with no Service fail without a name lookup.
 const test = clusterTests({ apiServerFlags: ['--enable-aggregator-routing'] });
 const label = (code, severity, kind, name) => `${code} ${severity} ${kind}/${name}`;
+const labelOf = ({ code, severity, object }) => label(code, severity, object.kind, object.name);
 
-test('each fault gives its one finding, and no healthy neighbour gives any', async ({
+/** As a live kubelet does: it unmounts the volumes of a deleted pod, and removes the pod. */
+async function endDeletedPods(scene: Scene) {
+  const { api, namespace } = scene;
+  for (const pod of await api.list(build.pod('', { namespace }))) {
+    const node = pod.metadata.deletionTimestamp && (await api.get(build.node(pod.spec.nodeName)));
+    if (node?.status.conditions[0].status !== 'True') continue;
+    await scene.remove(pod);
+    await api.patchStatus(node, { volumesInUse: [] });
+  }
+}
+
+test('every code is staged', () => {
+  const codes = new Set(Object.values(FAULTS).map(({ code }) => code));
+
+  expect([...codes].sort()).toEqual(Object.keys(AVOID).sort());
+});
+
+test('each fault gives its one finding, whose steps clear it, and no healthy neighbour gives any', async ({
   cluster,
   shell,
   onTestFinished,
@@ -17,14 +39,10 @@ test('each fault gives its one finding, and no healthy neighbour gives any', asy
   // Without its periodic check, the controller leaves a hand-deleted attachment as it is.
   await startStorageControllers(cluster, [
     '--disable-attach-detach-reconcile-sync',
-    '--controllers=namespace',
+    '--controllers=namespace,podgc',
   ]);
   await cluster.startScheduler();
-  const answering = async (example) =>
-    (await api.list(example)).filter(({ spec }) => !spec.attacher.startsWith('silent.'));
-  const attacher = startAttacher(
-    new Proxy(api, { get: (_, key) => (key === 'list' ? answering : api[key].bind(api)) }),
-  );
+  const attacher = startAttacher(api);
   onTestFinished(attacher.stop);
   const scan = (...flags) => shell.doctor(['scan', '--min-age=0s', ...flags]);
 
@@ -34,7 +52,8 @@ test('each fault gives its one finding, and no healthy neighbour gives any', asy
       const scene = await Scene.open(api, name, `${name}.example.com`);
       const [a, b] = [`${name}-a`, `${name}-b`];
       await Promise.all([scene.node(a), scene.node(b)]);
-      return { ...fault, breakIt: await fault.stage(scene, { a, b, name, attacher }) };
+      const context = { a, b, name, attacher };
+      return { ...fault, scene, context, breakIt: await fault.stage(scene, context) };
     }),
   );
 
@@ -51,13 +70,8 @@ test('each fault gives its one finding, and no healthy neighbour gives any', asy
     }),
   );
   const findings = async () => (await scan('-o', 'json')).json().findings;
-  await expect
-    .poll(async () =>
-      (await findings())
-        .map(({ code, severity, object }) => label(code, severity, object.kind, object.name))
-        .sort(),
-    )
-    .toEqual(expected.sort());
+  const labels = async () => (await findings()).map(labelOf).sort();
+  await expect.poll(labels).toEqual(expected.toSorted());
 
   const found = await findings();
   const affectedBy = (code) =>
@@ -90,7 +104,7 @@ test('each fault gives its one finding, and no healthy neighbour gives any', asy
       name,
       namespace = 'default',
     } = finding.affected.find((each) => each.kind === 'Pod') ?? finding.object;
-    const why = await shell.doctor([
+    const why = await inProcess(shell.env, [
       'why',
       `${kind}/${name}`,
       '-n',
@@ -115,6 +129,38 @@ test('each fault gives its one finding, and no healthy neighbour gives any', asy
     stdout: '',
     stderr: expect.stringContaining('would drop the namespace'),
   });
+
+  const operators = staged.map(() => new Operator(cluster, shell));
+  await Promise.all(
+    staged.map(async ({ scene, context, overrides = [], byHand }, index) => {
+      const { nextSteps } = found.find((finding) => labelOf(finding) === expected[index]);
+      const operator = operators[index];
+      for (const step of nextSteps) {
+        // `why` exits 2 for as long as the fault lasts.
+        if (step.command?.includes(' why '))
+          expect((await shell.run('sh', ['-c', step.command])).code).toBe(2);
+        else await operator.follow([step]);
+        await endDeletedPods(scene);
+      }
+      expect.soft(operator.overrides, context.name).toEqual(overrides);
+      if (!byHand) return;
+      const [words, act] = byHand;
+      expect.soft(JSON.stringify(nextSteps), context.name).toContain(words);
+      await act(scene, context);
+    }),
+  );
+
+  // No sidecar runs here to release the finalizers that it has put on a claim or a PV.
+  await expect
+    .poll(labels)
+    .toEqual([
+      'StaleFinalizer error PersistentVolume/pv-volume-held',
+      'StaleFinalizer error PersistentVolumeClaim/cloned',
+    ]);
+  for (const { nextSteps } of await findings()) await operators[0].follow(nextSteps);
+  await expect.poll(labels).toEqual([]);
+  const volumes = await api.list(build.volume(''));
+  expect(volumes.filter(({ spec }) => spec.persistentVolumeReclaimPolicy !== 'Retain')).toEqual([]);
 });
 
 test('a user who may read nothing is never told that all is well', async ({ cluster, shell }) => {

@@ -1,16 +1,25 @@
 // Each fault beside its nearest healthy neighbour. Where a controller can make the state, it does.
+import { createMachine, installClusterApi, machine, madeBy } from './cluster-api.ts';
 import * as build from './objects.ts';
 import { type Scene, until } from './scene.ts';
+
+interface Context {
+  a: string;
+  b: string;
+  name: string;
+  attacher: any;
+}
 
 export interface Fault {
   /** The code and severity that the broken state must give, and nothing else. */
   code: string;
   severity: string;
   /** Sets the healthy neighbour up on the nodes `a` and `b`, and returns how to break it. */
-  stage(
-    scene: Scene,
-    context: { a: string; b: string; name: string; attacher: any },
-  ): Promise<() => Promise<any>>;
+  stage(scene: Scene, context: Context): Promise<() => Promise<any>>;
+  /** The overrides that the printed commands ask for on the way. */
+  overrides?: string[];
+  /** Where the commands cannot clear it: words of the step that is left to a person, and that deed. */
+  byHand?: [step: string, act: (scene: Scene, context: Context) => Promise<unknown>];
 }
 
 const SAME_DISK = { handle: 'vol-restored' };
@@ -38,11 +47,39 @@ async function release(scene: Scene, { pod, volume }) {
   return () => scene.attachmentOf(volume, pod.spec.nodeName);
 }
 
+const attacherFinalizer = ({ driver }: Scene) => `external-attacher/${driver.replaceAll('.', '-')}`;
+const podOf = ({ namespace }: Scene, name: string) => build.pod(name, { namespace });
+const claimOf = ({ namespace }: Scene, name: string) => build.claim(name, { namespace });
+const mendAttach = async (_: Scene, { name, attacher }: Context) =>
+  attacher.errors.attach.delete(`pv-${name}`);
+const unmount = (scene: Scene, { a }: Context) =>
+  scene.api.patchStatus(build.node(a), { volumesInUse: [] });
+
+async function stopPod(scene: Scene, context: Context) {
+  await scene.remove(podOf(scene, context.name));
+  await unmount(scene, context);
+}
+
+async function register(scene: Scene, nodeName: string, options = {}) {
+  await scene.api.delete(build.csiNode(nodeName));
+  await scene.api.create(build.csiNode(nodeName, { driver: scene.driver, ...options }));
+}
+
+/** Its claimRef has the claim's UID only if that claim exists. */
+async function createVolumeAgain(scene: Scene, name: string) {
+  const claim = (await scene.api.get(claimOf(scene, name))) ?? claimOf(scene, name);
+  await scene.api.create({
+    ...build.volume(`pv-${name}`, { driver: scene.driver, claim }),
+    status: undefined,
+  });
+}
+
 /** Each function that breaks a scene returns the object that the finding must be about. */
 export const FAULTS: Record<string, Fault> = {
   'node-down': {
     code: 'NodeDownHoldsVolume',
     severity: 'error',
+    overrides: ['--powered-off node-down-a'],
     async stage(scene, { a, b, name }) {
       await scene.setReady(b, 'Unknown');
       const apps = [await scene.app(`${name}-0`, a), await scene.app(`${name}-1`, a)];
@@ -59,6 +96,7 @@ export const FAULTS: Record<string, Fault> = {
   'multi-attach': {
     code: 'MultiAttachConflict',
     severity: 'error',
+    byHand: ['stop the other', (scene) => scene.remove(podOf(scene, 'rival'))],
     async stage(scene, { a, b, name }) {
       const { volume } = await scene.app(name, a);
       await scene.pod('same-node', a, [name], { phase: 'Running' });
@@ -75,6 +113,7 @@ export const FAULTS: Record<string, Fault> = {
   'node-gone': {
     code: 'AttachmentNodeGone',
     severity: 'warning',
+    overrides: ['--powered-off node-gone-a'],
     async stage(scene, { a, name }) {
       const { pod, attachment } = await scene.app(name, a);
       return async () => {
@@ -87,6 +126,7 @@ export const FAULTS: Record<string, Fault> = {
   'attach-failed': {
     code: 'AttachFailed',
     severity: 'error',
+    byHand: ['Check in the backend that the disk exists', mendAttach],
     async stage(scene, { a, name, attacher }) {
       const { pod } = await scene.app(`${name}-ok`, a);
       await scene.api.create(
@@ -107,6 +147,7 @@ export const FAULTS: Record<string, Fault> = {
   'detach-failed': {
     code: 'DetachFailed',
     severity: 'error',
+    overrides: ['--backend-detached'],
     async stage(scene, { a, name, attacher }) {
       const app = await scene.app(name, a, { policy: 'Delete' });
       return async () => {
@@ -147,10 +188,7 @@ export const FAULTS: Record<string, Fault> = {
     code: 'StaleFinalizer',
     severity: 'error',
     async stage(scene, { name }) {
-      const finalizers = [
-        build.PV_PROTECTION,
-        `external-attacher/${scene.driver.replaceAll('.', '-')}`,
-      ];
+      const finalizers = [build.PV_PROTECTION, attacherFinalizer(scene)];
       const volume = await scene.api.create(
         build.volume(`pv-${name}`, { driver: scene.driver, metadata: { finalizers } }),
       );
@@ -160,6 +198,7 @@ export const FAULTS: Record<string, Fault> = {
   'driver-missing': {
     code: 'DriverNotOnNode',
     severity: 'error',
+    byHand: ['Find the node plugin', (scene, { name }) => register(scene, `${name}-windows`)],
     async stage(scene, { name }) {
       await scene.node(`${name}-windows`, { csiNode: { drivers: [] } });
       await scene.pod('no-volumes', `${name}-windows`, [], { phase: 'Running' });
@@ -173,7 +212,12 @@ export const FAULTS: Record<string, Fault> = {
   silent: {
     code: 'AttacherNotResponding',
     severity: 'error',
-    async stage(scene, { a, b, name }) {
+    byHand: [
+      'Check that the controller pod',
+      async (scene, { attacher }) => attacher.uninstalled.delete(scene.driver),
+    ],
+    async stage(scene, { a, b, name, attacher }) {
+      attacher.uninstalled.add(scene.driver);
       return async () => {
         for (const nodeName of [a, b]) {
           const { volume } = await scene.volume(`${name}-${nodeName}`);
@@ -187,6 +231,7 @@ export const FAULTS: Record<string, Fault> = {
   'unmount-stuck': {
     code: 'UnmountStuck',
     severity: 'error',
+    byHand: ['end whatever keeps the mount busy', unmount],
     async stage(scene, { a, b, name }) {
       const { pod, attachment } = await scene.app(name, a);
       return async () => {
@@ -207,6 +252,10 @@ export const FAULTS: Record<string, Fault> = {
   limit: {
     code: 'AttachLimitReached',
     severity: 'error',
+    byHand: [
+      'If the limit is wrong',
+      (scene, { name }) => register(scene, `${name}-full`, { limit: 2 }),
+    ],
     async stage(scene, { name }) {
       const node = await scene.node(`${name}-full`, {
         limit: 1,
@@ -227,6 +276,7 @@ export const FAULTS: Record<string, Fault> = {
   exhausted: {
     code: 'AttachLimitReached',
     severity: 'error',
+    byHand: ['Move pods', stopPod],
     async stage(scene, { a, name, attacher }) {
       return async () => {
         const { volume } = await scene.volume(name);
@@ -239,6 +289,8 @@ export const FAULTS: Record<string, Fault> = {
           'the error',
           async () => (await scene.attachmentOf(volume, a))?.status.attachError,
         );
+        // A kubelet reports a volume in use before it is attached.
+        await scene.setInUse(a, volume, true);
         return build.node(a);
       };
     },
@@ -246,6 +298,8 @@ export const FAULTS: Record<string, Fault> = {
   'volume-gone': {
     code: 'AttachmentVolumeGone',
     severity: 'error',
+    overrides: ['--backend-detached'],
+    byHand: ['create the PV again', (scene, { name }) => createVolumeAgain(scene, name)],
     async stage(scene, { a, name }) {
       const { claim, volume, attachment } = await scene.app(name, a);
       return async () => {
@@ -259,17 +313,80 @@ export const FAULTS: Record<string, Fault> = {
       };
     },
   },
+  'volume-held': {
+    code: 'VolumeHeldByAttachment',
+    severity: 'error',
+    async stage(scene, { a, name }) {
+      const finalizers = [build.PV_PROTECTION, attacherFinalizer(scene)];
+      const { claim, volume } = await scene.app(name, a, { metadata: { finalizers } });
+      return async () => {
+        await scene.api.delete(claim);
+        await scene.api.patch(claim, { metadata: { finalizers: null } });
+        return scene.api.delete(volume);
+      };
+    },
+  },
+  machine: {
+    code: 'MachineWaitingForDetach',
+    severity: 'error',
+    byHand: [
+      'Fix what keeps the volumes attached',
+      async (scene, context) => {
+        await stopPod(scene, { ...context, a: `${context.name}-node` });
+        // As Cluster API does when the wait is over.
+        await scene.api.patch(machine(context.name, ''), { metadata: { finalizers: null } });
+      },
+    ],
+    async stage(scene, { name }) {
+      await installClusterApi(scene.api, 'v1beta2');
+      await scene.node(`${name}-node`, madeBy(name));
+      await scene.app(name, `${name}-node`);
+      return () =>
+        createMachine(scene.api, machine(name, `${name}-node`, { since: build.timeAgo(5) }));
+    },
+  },
   'bound-deleted': {
     code: 'BoundVolumeDeleted',
     severity: 'error',
+    byHand: [
+      'In a planned stop',
+      async (scene, context) => {
+        const { name } = context;
+        await stopPod(scene, context);
+        await scene.api.delete(claimOf(scene, name));
+        await until('the PV to go', async () => !(await scene.api.get(build.volume(`pv-${name}`))));
+        await createVolumeAgain(scene, name);
+        const claim = build.claim(name, {
+          namespace: scene.namespace,
+          metadata: { annotations: {} },
+        });
+        await scene.api.create({ ...claim, status: undefined });
+      },
+    ],
     async stage(scene, { a, name }) {
       const { volume } = await scene.app(name, a);
       return () => scene.api.delete(volume);
     },
   },
+  lost: {
+    code: 'BoundVolumeDeleted',
+    severity: 'warning',
+    async stage(scene, { name }) {
+      const { claim, volume } = await scene.volume(name);
+      return async () => {
+        await scene.api.patch(volume, { spec: { claimRef: { uid: null } } });
+        await until(
+          'the lost claim',
+          async () => (await scene.api.get(claim)).status.phase === 'Lost',
+        );
+        return volume;
+      };
+    },
+  },
   pulled: {
     code: 'DetachedWhileMounted',
     severity: 'critical',
+    byHand: ['Stop pod/pulled', stopPod],
     async stage(scene, { a, name }) {
       const { volume, attachment } = await scene.app(name, a);
       return async () => {
@@ -307,6 +424,7 @@ export const FAULTS: Record<string, Fault> = {
   drift: {
     code: 'NodeStatusDrift',
     severity: 'warning',
+    byHand: ['has the disk mounted', unmount],
     async stage(scene, { a, name }) {
       const { pod, volume, attachment } = await scene.app(name, a);
       return async () => {
@@ -337,6 +455,7 @@ export const FAULTS: Record<string, Fault> = {
   cloned: {
     code: 'ClaimHeldByCopy',
     severity: 'error',
+    byHand: ['Delete it if it is not wanted', (scene) => scene.api.delete(claimOf(scene, 'copy'))],
     async stage(scene, { name }) {
       const finalizers = ['provisioner.storage.kubernetes.io/cloning-protection'];
       const { claim } = await scene.volume(name, { claim: { metadata: { finalizers } } });
@@ -350,6 +469,7 @@ export const FAULTS: Record<string, Fault> = {
   foreign: {
     code: 'UnknownFinalizer',
     severity: 'error',
+    overrides: ['--finalizer cns.vmware.com/pvc-protection --owner-gone'],
     async stage(scene, { name }) {
       const { claim } = await scene.volume(name, {
         claim: { metadata: { finalizers: ['cns.vmware.com/pvc-protection'] } },
@@ -360,6 +480,13 @@ export const FAULTS: Record<string, Fault> = {
   unmanaged: {
     code: 'NodeNotControllerManaged',
     severity: 'error',
+    byHand: [
+      'Restart the kubelet',
+      (scene, { name }) =>
+        scene.api.patch(build.node(`${name}-old`), {
+          metadata: build.node(`${name}-old`).metadata,
+        }),
+    ],
     async stage(scene, { name }) {
       const node = await scene.node(`${name}-old`, { managed: false });
       await scene.volume(`${name}-nfs`, { source: { nfs: { server: 'nas', path: '/' } } });
@@ -374,6 +501,7 @@ export const FAULTS: Record<string, Fault> = {
   twins: {
     code: 'DuplicateNodeID',
     severity: 'warning',
+    byHand: ['finds its ID', (scene, { name }) => register(scene, `${name}-clone`)],
     async stage(scene, { a, name }) {
       return () =>
         scene.node(`${name}-clone`, { csiNode: { nodeID: `i-${a}` } }).then(() => build.node(a));
@@ -382,6 +510,13 @@ export const FAULTS: Record<string, Fault> = {
   restored: {
     code: 'SharedVolumeHandle',
     severity: 'critical',
+    byHand: [
+      'give the other a copy',
+      async (scene, { name }) => {
+        await scene.api.delete(claimOf(scene, `${name}-again`));
+        await scene.api.delete(build.volume(`pv-${name}-again`));
+      },
+    ],
     async stage(scene, { a, b, name }) {
       const share = { handle: 'fs-1', modes: ['ReadWriteMany'] };
       await scene.app(`${name}-share-1`, a, share);
@@ -394,6 +529,10 @@ export const FAULTS: Record<string, Fault> = {
   'no-node': {
     code: 'NoNodeForVolume',
     severity: 'error',
+    byHand: [
+      'uncordon',
+      (scene, { a }) => scene.api.patch(build.node(a), { spec: { unschedulable: false } }),
+    ],
     async stage(scene, { a, name }) {
       const matchFields = [{ key: 'metadata.name', operator: 'In', values: [a] }];
       const { volume } = await scene.volume(name, {
@@ -416,8 +555,16 @@ export const FAULTS: Record<string, Fault> = {
   webhook: {
     code: 'DeletionBlockedByWebhook',
     severity: 'error',
+    byHand: [
+      'delete its configuration',
+      (scene, { name }) =>
+        scene.api.send(
+          'DELETE',
+          `/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/${name}`,
+        ),
+    ],
     async stage(scene, { name }) {
-      await scene.volume(name);
+      await scene.volume(name, { policy: 'Delete' });
       const { api, namespace } = scene;
       // The Service does not exist, so the API server fails the call without opening a connection.
       await api.create({

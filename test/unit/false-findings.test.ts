@@ -49,6 +49,16 @@ test.each<[string, string, (age: number) => any[]]>([
     (age) => [holder(), released({ lastPhaseTransitionTime: timeAgo(age) }), attached],
   ],
   [
+    'an unmount in a Terminating namespace, which takes no Event',
+    'UnmountStuck',
+    (age) => [
+      holder(),
+      bound('x'),
+      attached,
+      { kind: 'Namespace', metadata: { name: 'default', ...deleted(age).metadata } },
+    ],
+  ],
+  [
     'an unmount beside a pod that finished long ago',
     'UnmountStuck',
     (age) => [
@@ -198,12 +208,33 @@ test('a disk that Kubernetes still has on another node is not to be detached by 
   const attachError = { message: 'VolumeInUse: vol-x is already attached to an instance' };
   const refused = attachment('pv-x', 'b', { status: { attached: false, attachError } });
 
-  const { nextSteps } = findingsOf([holder(), node('b'), bound('x'), attached, refused]).find(
-    ({ code }) => code === 'AttachFailed',
-  );
+  const { nextSteps } = findingsOf([
+    holder(),
+    node('b'),
+    bound('x'),
+    attached,
+    refused,
+    user({ nodeName: 'b', phase: 'Pending' }),
+  ]).find(({ code }) => code === 'AttachFailed');
 
   expect(nextSteps).toMatchObject([{ command: 'kubectl volume-doctor attachments --node a' }]);
 });
+
+test.each(['no', 'ResourceExhausted'])(
+  'an attach that fails with %j can be withdrawn once unwanted',
+  (message) => {
+    const refused = attachment('pv-x', 'a', {
+      status: { attached: false, attachError: { message } },
+    });
+    const stepsWith = (...pods) =>
+      JSON.stringify(
+        findingsOf([node('a'), csiNode('a'), bound('x'), refused, ...pods])[0].nextSteps,
+      );
+
+    expect(stepsWith()).toContain('remove-attachment');
+    expect(stepsWith(user({ phase: 'Pending' }))).not.toContain('remove-attachment');
+  },
+);
 
 test("the driver's own client-side limiter is not the provider's throttling", () => {
   const message = 'client rate limiter Wait returned an error: context deadline exceeded';
