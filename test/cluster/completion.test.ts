@@ -114,6 +114,15 @@ test('completes live names', async ({ cluster, shell }) => {
     expect(`${verb} ${requestURI}`).toMatch(/^list .*\?resourceVersion=0$/);
 });
 
+test('what it offers is what a repair takes', async ({ cluster, shell }) => {
+  await cluster.api.delete(await cluster.api.create(claim('going')));
+  const [operand] = (await tab(shell, 'remove-finalizer pvc/')).split(' ');
+
+  const plan = await shell.doctor(['remove-finalizer', '--dry-run', operand, '-o=json']);
+
+  expect(plan.json()).toMatchObject({ dryRun: 'client', items: [{ object: { name: 'going' } }] });
+});
+
 test('signs in with a credential plugin, whose prompt is not shown', async ({
   cluster,
   shell,

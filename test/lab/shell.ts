@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { parseOutput } from './schema.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const PLUGIN = join(ROOT, 'bin', 'kubectl-volume_doctor');
@@ -49,7 +50,7 @@ export class Shell {
       stderr,
       json() {
         if (!stdout) throw new Error(`No output, exit ${code}: ${stderr}`);
-        return JSON.parse(stdout);
+        return parseOutput(stdout);
       },
     };
   }
