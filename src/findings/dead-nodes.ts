@@ -58,7 +58,7 @@ function describeDeadNode(
   const holding = unique(users.flatMap((each) => each.holding));
   const waiting = unique(users.flatMap((each) => each.waitingElsewhere));
   const [error] = attachments.flatMap((attachment) => currentError(attachment) ?? []);
-  const [worst] = attachments
+  const outlooks = attachments
     .map((attachment) => detachOutlook(inventory, attachment))
     .sort((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict));
   const isReporting = readyStatus(node) === 'False';
@@ -72,7 +72,10 @@ function describeDeadNode(
         `${count(waiting.length, 'pod')} on ${agree(waiting, 'another node', 'other nodes')} cannot start.`,
       error && `The ${error.operation} fails with: ${error.message}`,
     ),
-    outlook: sentences(attachments.length > 1 && 'For at least one volume:', worst?.explanation),
+    outlook: sentences(
+      outlooks[0]?.verdict !== outlooks.at(-1)?.verdict && 'For some of them:',
+      outlooks[0]?.explanation,
+    ),
     nextSteps: [
       ...(isReporting ? [readinessStep(examination, node)] : []),
       ...podSteps(),

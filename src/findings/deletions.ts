@@ -1,136 +1,19 @@
-// Deletions that went wrong or stalled for another reason than a finalizer's blocker.
+// Deletions that stalled for another reason than a finalizer's blocker.
 
-import { attachmentFor, attachmentsOf } from '../inventory/attachments.ts';
-import { ifPresent, isPresent, keyOf, type Lookup } from '../inventory/collection.ts';
+import { attachmentFor } from '../inventory/attachments.ts';
 import { eventsAbout } from '../inventory/events.ts';
 import { indexBy } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
-import { mountsOf } from '../inventory/mounts.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
-import type { Pod } from '../inventory/objects/pod.ts';
-import type { Claim, PersistentVolume } from '../inventory/objects/storage.ts';
-import { commandWords, describe, typedName } from '../inventory/reference.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
+import { describe } from '../inventory/reference.ts';
 import { claimOf, diskOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
-import { isRefusedAsDeleted } from '../rules/attaching.ts';
-import { reclaimErases } from '../rules/data-fate.ts';
 import { isReclaimFinalizer } from '../rules/finalizer-names.ts';
-import { fateWhenGone, judgeFinalizers } from '../rules/finalizers.ts';
-import { isFinished } from '../rules/pods.ts';
+import { judgeFinalizers } from '../rules/finalizers.ts';
 import { count, listed, sentences } from '../text/grammar.ts';
-import type { Step } from '../text/step.ts';
-import {
-  type Check,
-  type Examination,
-  hasLasted,
-  latest,
-  noEarlierThan,
-  type Onset,
-  since,
-} from './finding.ts';
+import { type Check, hasLasted, latest, noEarlierThan, type Onset, since } from './finding.ts';
 import { lastSignOfUse } from './last-use.ts';
-import { attachmentsStep, driverControllerStep, retainStep } from './steps.ts';
-
-function podsOf(inventory: Inventory, claim: Claim): Pod[] {
-  return mountsOf(inventory)
-    .ofClaim(keyOf(claim))
-    .map(({ pod }) => pod)
-    .filter((pod) => !isFinished(pod));
-}
-
-export const boundVolumeDeleted: Check = (examination, unexplained) => {
-  const { inventory, commands } = examination;
-  return inventory.volumes.items.filter(isTerminating).flatMap((volume) => {
-    const claim = claimOf(inventory, volume);
-    if (
-      !isPresent(claim) ||
-      isTerminating(claim) ||
-      !hasLasted(examination, volume.metadata.deletionTimestamp)
-    )
-      return [];
-    return {
-      code: 'BoundVolumeDeleted',
-      object: volume,
-      onset: since(volume.metadata.deletionTimestamp),
-      message: sentences(
-        `${describe(volume)} was deleted while bound to ${describe(claim)}. Mounts that exist keep working, but a new attach is refused.`,
-        `When the claim goes, so does the PV.`,
-        fateWhenGone(inventory, volume).explanation,
-      ),
-      outlook:
-        'A deletion cannot be undone. The PV stays Terminating for as long as its claim exists.',
-      nextSteps: [
-        ...(reclaimErases(volume)
-          ? [retainStep(examination, volume, 'Keep the disk whatever happens next.')]
-          : []),
-        {
-          description: 'Save what this prints. The PV is the only record of the disk.',
-          command: commands.kubectl('get', typedName(volume), ...commandWords(claim), '-o', 'yaml'),
-        },
-        {
-          description:
-            "In a planned stop, stop the pods and delete the claim. Then create the PV again, as Retain and without its claimRef's uid, and the claim, without its pv.kubernetes.io/ annotations.",
-        },
-      ],
-      affected: [claim, ...podsOf(inventory, claim)],
-      attachments: attachmentsOf(inventory)
-        .ofDisk(diskOf(volume)?.id)
-        .filter((each) => unexplained.has(each) && isRefusedAsDeleted(inventory, each)),
-      blocks: true,
-    };
-  });
-};
-
-function whereabouts(volume: Lookup<PersistentVolume>): string {
-  if (volume === 'not-seen') return 'could not be read, and is gone or bound to another claim';
-  return volume === 'absent' ? 'is gone' : 'is no longer bound to it';
-}
-
-/** Unlike a new claim, a Lost one is bound again only by a claimRef that has its very UID. */
-function rebindStep(
-  { commands }: Examination,
-  claim: Claim,
-  volume: PersistentVolume | undefined,
-): Step {
-  const { name, namespace, uid } = claim.metadata;
-  if (!volume) {
-    return {
-      description: `Find the disk in the storage backend. Create the PV ${claim.spec.volumeName} for it again, with the Retain policy and a claimRef with the name ${name}, the namespace ${namespace} and the uid ${uid}.`,
-    };
-  }
-  const { claimRef } = volume.spec;
-  if (claimRef?.name !== name || claimRef.namespace !== namespace || claimRef.uid) {
-    return {
-      description: `Find out which claim should have ${typedName(volume)}, and set that PV to Retain before changing either.`,
-    };
-  }
-  const patch = JSON.stringify({ spec: { claimRef: { uid } } });
-  return {
-    description: "The PV is reserved for this claim, but lacks the claim's uid. Add it.",
-    command: commands.kubectl('patch', typedName(volume), '-p', patch),
-  };
-}
-
-export const claimLost: Check = (examination) =>
-  examination.inventory.claims.items.flatMap((claim) => {
-    const { inventory } = examination;
-    if (claim.status.phase !== 'Lost' || isTerminating(claim)) return [];
-    const { volumeName } = claim.spec;
-    const pods = podsOf(inventory, claim);
-    const volume = { kind: 'PersistentVolume', name: volumeName };
-    const found = inventory.volumes.get(volumeName);
-    const attachments = isPresent(found) ? [] : volumeAttachmentsNaming(inventory, volume);
-    return {
-      code: 'BoundVolumeDeleted',
-      object: volumeName ? volume : claim,
-      onset: noEarlierThan(claim.metadata.creationTimestamp),
-      message: `${describe(claim)} is Lost: its PV ${whereabouts(found)}. No new pod can use it. The disk itself may still exist.`,
-      outlook: 'It will not clear by itself.',
-      nextSteps: [rebindStep(examination, claim, ifPresent(found))],
-      affected: [claim, ...pods],
-      symptomOf: attachments.map((object) => attachmentFor(inventory, object)),
-      blocks: pods.length > 0,
-    };
-  });
+import { attachmentsStep, driverControllerStep } from './steps.ts';
 
 /** When the PV began to wait for its provisioner, if it does. */
 export function reclaimOnset(inventory: Inventory, volume: PersistentVolume): Onset | undefined {
@@ -170,7 +53,7 @@ export const reclaimStuck: Check = (examination) => {
       object: volume,
       onset,
       message: sentences(
-        `${describe(volume)} has the Delete policy and its claim is gone, but its disk has not been deleted.`,
+        `${describe(volume)} has the Delete policy and its claim is gone, but it has not been reclaimed.`,
         nodes.length > 0 && `The provisioner waits for it to detach from ${listed(nodes)}.`,
         reported && `Kubernetes reports: ${reported}`,
       ),

@@ -18,28 +18,20 @@ import { claimEvidenceNeeds } from '../rules/finalizers.ts';
 import { isWaiting } from '../rules/pods.ts';
 import { storageClassNeeds } from '../rules/slots.ts';
 import { compareText } from '../text/grammar.ts';
+import { boundVolumeDeleted, claimLost } from './bindings.ts';
 import { AVOID } from './codes.ts';
 import { detachedWhileMounted, sharedVolumeHandle } from './data-at-risk.ts';
 import { nodeDownHoldsVolume, outOfServiceTaintLeft } from './dead-nodes.ts';
-import {
-  boundVolumeDeleted,
-  claimLost,
-  deletionBlockedByWebhook,
-  reclaimOnset,
-  reclaimStuck,
-} from './deletions.ts';
-import { attacherNotResponding, driverNotOnNode, operationFailed } from './drivers.ts';
+import { deletionBlockedByWebhook, reclaimOnset, reclaimStuck } from './deletions.ts';
+import { attacherNotResponding, operationFailed } from './drivers.ts';
 import { heldByFinalizers } from './finalizers.ts';
 import { type Check, type Draft, type Examination, type Finding, SEVERITIES } from './finding.ts';
-import {
-  attachmentOrphaned,
-  multiAttachConflict,
-  unmountStuck,
-  usersIfUnwanted,
-} from './holders.ts';
+import { attachmentOrphaned, unmountStuck, usersIfUnwanted } from './holders.ts';
 import { attachLimitReached } from './limits.ts';
 import { attachmentNodeGone, attachmentVolumeGone, nodeReplaced } from './lost-links.ts';
 import { machineNeeds, machineWaitingForDetach } from './machines.ts';
+import { multiAttachConflict } from './multi-attach.ts';
+import { driverNotOnNode } from './node-plugins.ts';
 import { duplicateNodeId, nodeNotControllerManaged, noNodeForVolume } from './node-setup.ts';
 import { safeguardedSteps } from './safeguards.ts';
 import { deviceMissing, nodeStatusDrift } from './status-drift.ts';

@@ -143,8 +143,7 @@ function attachmentHold(
     message: sentences(
       `${describe(volume)} is Terminating.`,
       explanation,
-      pods.length > 0 &&
-        `${describeAll(pods)} still ${agree(pods, 'uses', 'use')} it, though its claim is gone.`,
+      pods.length > 0 && `${describeAll(pods)} still ${agree(pods, 'uses', 'use')} it.`,
     ),
     outlook: 'It clears when the disk has been detached.',
     nextSteps:

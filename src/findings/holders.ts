@@ -1,43 +1,29 @@
-// Attachments on a Ready node that are held by the wrong thing, or by nothing.
+// Attachments on a Ready node that no live pod needs.
 
 import {
   type Attachment,
   areUsersSeen,
-  attachmentsOf,
   describeVolume,
   hasObject,
 } from '../inventory/attachments.ts';
 import { ifPresent, isPresent } from '../inventory/collection.ts';
-import { groupBy, unique } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
-import { type Mount, mountsOf } from '../inventory/mounts.ts';
-import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
-import { commandWords, describe, describeAll } from '../inventory/reference.ts';
+import { isTerminating } from '../inventory/objects/metadata.ts';
+import { describeAll } from '../inventory/reference.ts';
 import {
   isAttached,
   isDetaching,
   isLeftoverEntry,
-  isSingleNode,
-  needsAttaching,
   type Users,
   usersOf,
 } from '../rules/attaching.ts';
 import { detachOutlook } from '../rules/detach.ts';
 import { isReady } from '../rules/nodes.ts';
+import { deletionRequestedAt, isInGracePeriod, stoppedAt } from '../rules/pods.ts';
+import { agree, sentences } from '../text/grammar.ts';
 import {
-  controllerWants,
-  deletionRequestedAt,
-  isInGracePeriod,
-  scheduledAt,
-  stoppedAt,
-} from '../rules/pods.ts';
-import { agree, listed, sentences } from '../text/grammar.ts';
-import {
-  type Check,
-  type Draft,
   type Examination,
   eachAttachment,
-  earliest,
   hasLasted,
   latest,
   noEarlierThan,
@@ -156,74 +142,3 @@ export const attachmentOrphaned = eachAttachment((examination, attachment) => {
     ],
   };
 });
-
-export const multiAttachConflict: Check = (examination, unexplained) => {
-  const { inventory } = examination;
-  const byDisk = groupBy(mountsOf(inventory).all, ({ pod, disk }) =>
-    isSingleNode(disk) && !isTerminating(pod) ? disk?.id : undefined,
-  );
-  return [...byDisk].flatMap(([diskId, all]) => {
-    const mounts =
-      all.length > 1
-        ? all.filter(
-            (mount) => controllerWants(inventory, mount) && needsAttaching(inventory, mount),
-          )
-        : [];
-    const attachments = attachmentsOf(inventory).ofDisk(diskId);
-    if (mounts.length < 2 || !attachments.every((each) => unexplained.has(each))) return [];
-    return describeConflict(examination, mounts, attachments) ?? [];
-  });
-};
-
-function describeConflict(
-  examination: Examination,
-  mounts: readonly Mount[],
-  attachments: readonly Attachment[],
-): Draft | undefined {
-  const pods = unique(mounts.map(({ pod }) => pod));
-  const byNode = [...groupBy(pods, (pod) => pod.spec.nodeName)];
-  const [, started] = byNode.map(([, here]) => earliest(here.map(scheduledAt))).sort();
-  const [holder, ...otherHolders] = attachments.filter(isAttached);
-  const rival = pods.find((pod) => pod.spec.nodeName !== holder?.nodeName);
-  const object = ifPresent(mounts[0]?.volume) ?? holder?.object ?? rival;
-  // Attached twice is worse than a conflict, and has its own finding.
-  if (
-    byNode.length < 2 ||
-    !rival ||
-    !object ||
-    otherHolders.length > 0 ||
-    !hasLasted(examination, started)
-  )
-    return undefined;
-  const isRollout = pods.every((pod) => controllerOf(pod)?.kind === 'ReplicaSet');
-  const wants = byNode.map(([nodeName, here]) => `${describeAll(here)} on ${nodeName}`);
-  return {
-    code: 'MultiAttachConflict',
-    object,
-    onset: since(started),
-    message: sentences(
-      `${object.kind === 'PersistentVolume' ? describe(object) : 'An inline volume'} can be attached to one node at a time, but is wanted by ${listed(wants)}.`,
-      holder && `${holder.nodeName} has it.`,
-    ),
-    outlook: `It lasts until the ${agree(byNode.slice(1), 'pods on one node stop', 'pods on all nodes but one stop')}.`,
-    nextSteps: [
-      {
-        description:
-          'Decide which pod should have the volume, and stop the other through its owner.',
-        command: examination.commands.kubectl('describe', ...commandWords(rival)),
-      },
-      ...(isRollout
-        ? [
-            {
-              description:
-                'If this is a rolling update, give the Deployment one replica and the Recreate strategy, so that the old pod stops first.',
-            },
-          ]
-        : []),
-    ],
-    affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
-    attachments,
-    stops: pods,
-    blocks: true,
-  };
-}

@@ -8,7 +8,7 @@ import type { Pod } from '../inventory/objects/pod.ts';
 import { describeAll } from '../inventory/reference.ts';
 import { formatAge, MINUTE } from '../text/duration.ts';
 import { agree } from '../text/grammar.ts';
-import { currentError, isDetaching, usersOf } from './attaching.ts';
+import { currentError, isDetaching, isLeftoverEntry, usersOf } from './attaching.ts';
 import {
   controllerPolicy,
   forceDetachSparesReadyNodes,
@@ -172,6 +172,15 @@ export function podsOutlastingTaint(node: Node, pods: readonly Pod[]): Pod[] {
 }
 
 function onceUnwanted(inventory: Inventory, attachment: Attachment, node: Node): Outlook {
+  const mayBeDropped =
+    isLeftoverEntry(inventory, attachment) &&
+    controllerPolicy(inventory).verifiesAttachments !== false;
+  if (attachment.inUse && isReady(node) && mayBeDropped) {
+    return outlook(
+      'unknown',
+      'It has no VolumeAttachment. The controller drops such an entry within a minute, or if it has restarted since the attach, only when the kubelet unmounts it.',
+    );
+  }
   if (attachment.inUse && !isOutOfService(inventory, node)) {
     return isReady(node) && forceDetachSparesReadyNodes(inventory)
       ? outlook(

@@ -117,6 +117,14 @@ test('each fault gives its one finding, whose steps clear it, and no healthy nei
     expect(why.code).toBe(2);
   }
 
+  const rows = async (...words) => (await inProcess(shell.env, [...words, '-o=json'])).json().items;
+  const [limits, attachments] = [await rows('limits'), await rows('attachments')];
+  for (const name of ['healthy', 'multi-attach-b', 'node-down-a', 'orphaned-a', 'volume-gone-a']) {
+    const onNode = ({ node }) => node === name;
+    expect(await rows('limits', name)).toEqual(limits.filter(onNode));
+    expect(await rows('attachments', '--node', name)).toEqual(attachments.filter(onNode));
+  }
+
   const inOneNamespace = (await scan('-n', 'unmount-stuck', '-o', 'json')).json().findings;
   expect(inOneNamespace).toEqual(found.filter(({ code }) => code === 'UnmountStuck'));
   expect((await scan('-n', 'orphaned', '--fail-on=error')).code).toBe(0);

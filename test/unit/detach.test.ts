@@ -81,6 +81,12 @@ test.each([
   expect(detachOutlook(inventory, attachmentsOf(inventory).all[0]).verdict).toBe(verdict);
 });
 
+test('a leftover status entry is not said to stay for ever', () => {
+  const inventory = inventoryOf([node(), bound('x')]);
+
+  expect(detachOutlook(inventory, attachmentsOf(inventory).all[0]).verdict).toBe('unknown');
+});
+
 test('gives both outcomes when the force-detach setting is not known', () => {
   expect(outlookOf([dead()])).toEqual({
     verdict: 'depends',
