@@ -26,7 +26,7 @@ export async function execute(
   try {
     parser.parse(words, { from: 'user' });
   } catch (error) {
-    throw error instanceof CommanderError ? usageError(parser, error) : error;
+    throw error instanceof CommanderError ? usageError(name, error) : error;
   }
 
   const session = new Session(host, parser.opts());
@@ -38,16 +38,14 @@ export async function execute(
 }
 
 /** Says what commander found in the words of every other message. */
-function usageError(parser: Command, { code, message }: CommanderError): UserError {
-  const name = parser.name();
+function usageError(name: string, { code, message }: CommanderError): UserError {
   const [, flag, value, advice] =
     /^error: option '[^']*?(--[\w-]+)[^']*' argument '(.*)' is invalid\. (.*)$/s.exec(message) ??
     [];
   if (flag) return new UserError(`invalid value "${value}" for ${flag}`, advice);
-  const causes: Readonly<Record<string, string>> = {
-    'commander.excessArguments': `unexpected argument "${parser.args[parser.registeredArguments.length]}"`,
-    'commander.missingArgument': `${name} needs an argument: ${parser.registeredArguments[0]?.description}`,
-    'commander.conflictingOption': `${message.match(/--[\w-]+/g)?.join(' cannot be used with ')}`,
-  };
-  return new UserError(causes[code] ?? message.replace(/^error: /, ''), seeHelp(name));
+  const cause =
+    code === 'commander.conflictingOption'
+      ? message.match(/--[\w-]+/g)?.join(' cannot be used with ')
+      : undefined;
+  return new UserError(cause ?? message.replace(/^error: /, ''), seeHelp(name));
 }

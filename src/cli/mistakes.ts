@@ -41,6 +41,16 @@ export function checkFlags(command: CommandEntry, uses: readonly FlagUse[]): voi
   }
 }
 
+export function checkOperands(command: CommandEntry, operands: readonly string[]): void {
+  const { name, arguments: expected } = command;
+  const extra = operands[expected.length];
+  if (extra !== undefined && !expected.at(-1)?.usage.includes('...'))
+    throw new UserError(`unexpected argument "${extra}"`, seeHelp(name));
+  const missing = expected[operands.length];
+  if (missing?.usage.startsWith('<'))
+    throw new UserError(`${name} needs an argument: ${missing.description}`, seeHelp(name));
+}
+
 function unknownFlag(command: CommandEntry, typed: string): UserError {
   const takers = COMMAND_ENTRIES.filter(
     ({ flags }) => flagNamed(typed, flags)?.hidden === false,

@@ -12,7 +12,7 @@ import {
 import { COMPLETE, COMPLETER_SCRIPT, complete } from './completion/complete.ts';
 import { EXIT, type ExitCode } from './exit-codes.ts';
 import { commandHelpLines, overviewLines, sharedFlagLines } from './help.ts';
-import { checkFlags, unknownCommand } from './mistakes.ts';
+import { checkFlags, checkOperands, unknownCommand } from './mistakes.ts';
 import { normalise } from './normalise.ts';
 import type { CommonFlags } from './options.ts';
 import { Terminal } from './terminal.ts';
@@ -49,8 +49,10 @@ async function dispatch(line: CommandLine, host: Host, terminal: Terminal): Prom
       : commandHelpLines(terminal.style, requireCommand(name));
 
   if (flagWords.includes('--help')) return answer(helpOn(typedName && command.name));
+  if (flagWords.includes('--version')) return answer([version]);
   checkFlags(command, line.uses);
-  switch (flagWords.includes('--version') ? 'version' : command.name) {
+  checkOperands(command, operands);
+  switch (command.name) {
     case 'help':
       return answer(helpOn(operands[0]));
     case 'options':

@@ -163,6 +163,7 @@ describe('a mistake gets one plain message', () => {
       'invalid value "no" for --yes',
       'Use --yes, --yes=true or --yes=false.',
     ],
+    ['completion bash', 'unexpected argument "bash"', see('completion ')],
     ['snapshot a b', 'unexpected argument "b"', see('snapshot ')],
     ['wait', 'wait needs an argument: One node, as node/NAME', see('wait ')],
     ['nodes --verify --from x', '--verify cannot be used with --from', see('nodes ')],

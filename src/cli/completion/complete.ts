@@ -26,7 +26,8 @@ export const COMPLETE = '__complete';
 export const COMPLETER_SCRIPT = [
   '#!/bin/sh',
   '# Save this on PATH as kubectl_complete-volume_doctor, and make it executable.',
-  `exec kubectl-volume_doctor ${COMPLETE} "$@"`,
+  // No `exec`: it would end the shell of someone who sources this like other completion scripts.
+  `kubectl-volume_doctor ${COMPLETE} "$@"`,
 ];
 
 /** Cobra's ShellCompDirective. */
