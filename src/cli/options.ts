@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-import type { Requirement } from '../inventory/objects/storage.ts';
+import type { Requirement } from '../inventory/objects/node-selector.ts';
 import { parseSelector } from '../rules/selectors.ts';
 import type { ConnectionFlags } from '../sources/kubeconfig/flags.ts';
 import { parseDuration } from '../text/duration.ts';

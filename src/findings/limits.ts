@@ -10,7 +10,7 @@ import { describeAll } from '../inventory/reference.ts';
 import { currentError, isAttached, isDetaching } from '../rules/attaching.ts';
 import { reportsFullNode } from '../rules/driver-errors.ts';
 import { occupiesSlots, scheduledAt, schedulingRefusal, toleratesNode } from '../rules/pods.ts';
-import { volumeFitsNode } from '../rules/selectors.ts';
+import { podFitsNode, volumeFitsNode } from '../rules/selectors.ts';
 import { type Slots, slotsOfNode, slotsWantedOn } from '../rules/slots.ts';
 import { count, sentences } from '../text/grammar.ts';
 import { abandonSteps, operationStart } from './drivers.ts';
@@ -135,6 +135,7 @@ function podsWithNoRoom(
     .filter(
       ({ pod, mounts }) =>
         toleratesNode(pod, node) &&
+        podFitsNode(pod, node) &&
         mounts.every(({ volume }) => !isPresent(volume) || volumeFitsNode(volume, node)) &&
         wanted(mounts) > free,
     )

@@ -1,11 +1,13 @@
 import { attachmentsOf, volumeOfAttachment } from '../inventory/attachments.ts';
 import { isPresent } from '../inventory/collection.ts';
+import { unique } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { KIND_NAMES } from '../inventory/kinds.ts';
 import { clusterKeyOfNode } from '../inventory/machines.ts';
 import { needIfReadable, type Question } from '../inventory/needs.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import { describe } from '../inventory/reference.ts';
+import { usersOf } from '../rules/attaching.ts';
 import { blockerReference, describeBlocker } from '../rules/blockers.ts';
 import {
   type MachineWait,
@@ -15,7 +17,8 @@ import {
 } from '../rules/machine-wait.ts';
 import { listed, sentences } from '../text/grammar.ts';
 import { type Check, type Draft, type Examination, hasLasted, since } from './finding.ts';
-import { blockerStep, waitOutlook } from './machine-steps.ts';
+import { waitOutlook } from './machine-steps.ts';
+import { podRemovalSteps } from './pod-steps.ts';
 
 function isNothingRead(known: Inventory): boolean {
   return KIND_NAMES.every((kind) => {
@@ -49,6 +52,9 @@ function draftOf(examination: Examination, wait: MachineWait, node: Node): Draft
   const management = machine.managementContext
     ? ['--management-context', machine.managementContext]
     : [];
+  const holding = unique(
+    blockers.flatMap(({ attachment }) => usersOf(examination.inventory, attachment).holding),
+  );
   const awaited = first ? listed(blockers.map(describeBlocker)) : 'volumes';
   return {
     code: 'MachineWaitingForDetach',
@@ -60,7 +66,7 @@ function draftOf(examination: Examination, wait: MachineWait, node: Node): Draft
     ),
     outlook: waitOutlook(wait),
     nextSteps: [
-      ...(first ? [blockerStep(examination, node.metadata.name)] : []),
+      ...podRemovalSteps(examination, holding),
       {
         description: 'See what holds the Machine, and what giving up the wait would risk.',
         command: examination.commands.doctor('machines', name, '-n', namespace, ...management),
@@ -72,6 +78,7 @@ function draftOf(examination: Examination, wait: MachineWait, node: Node): Draft
       ...blockers.flatMap(({ attachment }) => volumeOfAttachment(attachment) ?? []),
     ],
     symptomOf: blockers.map(({ attachment }) => attachment),
+    stops: holding,
     blocks: true,
   };
 }

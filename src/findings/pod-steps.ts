@@ -1,10 +1,17 @@
 import { isPresent } from '../inventory/collection.ts';
 import { groupBy, partition } from '../inventory/index-by.ts';
+import { isAtLeast } from '../inventory/inventory.ts';
 import { mountsOfPod } from '../inventory/mounts.ts';
 import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
-import { commandWords, describe, describeAll, typedName } from '../inventory/reference.ts';
+import {
+  commandWords,
+  describe,
+  describeAll,
+  referencesTo,
+  typedName,
+} from '../inventory/reference.ts';
 import { fateOf, reclaimErases } from '../rules/data-fate.ts';
 import { podsOutlastingTaint } from '../rules/detach.ts';
 import { honoursOutOfService, isOutOfService, isReady } from '../rules/nodes.ts';
@@ -48,6 +55,8 @@ function removalSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
     const [stopping, live] = partition(unfinished, isTerminating);
     return [
       ...steps,
+      // Both of the next advise stopping the pod's owner.
+      ...retentionSteps(advisor, unfinished),
       ...deleteSteps(advisor, live),
       ...forceDeleteSteps(
         advisor,
@@ -172,4 +181,23 @@ function keepDataSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
       description: `Check the reclaim policy behind ${describeAll(unread)}, which could not be read. A claim that is Terminating, or that its pod owns, goes with the pod, and only Retain keeps its data.`,
     },
   ];
+}
+
+const RETENTION_POLICY_SINCE = 23;
+
+/** Until a StatefulSet is scaled down, nothing on its pods or claims shows `whenScaled: Delete`. */
+export function retentionSteps({ inventory, commands }: Advisor, pods: readonly Pod[]): Step[] {
+  if (!isAtLeast(inventory, RETENTION_POLICY_SINCE)) return [];
+  const owners = pods.flatMap((pod) => {
+    const owner = controllerOf(pod);
+    const { namespace } = pod.metadata;
+    return owner?.kind === 'StatefulSet' && !isFinished(pod)
+      ? { kind: owner.kind, name: owner.name, namespace }
+      : [];
+  });
+  const policy = 'jsonpath={.spec.persistentVolumeClaimRetentionPolicy}';
+  return referencesTo(owners).map((owner) => ({
+    description: `If this prints Delete, scaling down or deleting ${typedName(owner)} also deletes claims. Then set all its PVs to Retain first.`,
+    command: commands.kubectl('get', ...commandWords(owner), '-o', policy),
+  }));
 }

@@ -1,19 +1,17 @@
 // Clearing a fault can let a pending deletion finish, so these steps come before all others.
-import { type Inventory, isAtLeast } from '../inventory/inventory.ts';
-import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
-import type { Pod } from '../inventory/objects/pod.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { isTerminating } from '../inventory/objects/metadata.ts';
 import type { PersistentVolume } from '../inventory/objects/storage.ts';
-import { commandWords, describeAll, referencesTo, typedName } from '../inventory/reference.ts';
+import { describeAll } from '../inventory/reference.ts';
 import { fateOf } from '../rules/data-fate.ts';
-import { isFinished } from '../rules/pods.ts';
 import { type Stake, stakesOf } from '../rules/stakes.ts';
 import type { Step } from '../text/step.ts';
 import type { Draft } from './finding.ts';
+import { retentionSteps } from './pod-steps.ts';
 import { type Advisor, retainCommand, saveStep } from './steps.ts';
 
 /** More names than this make a command that nobody can check. */
 const MOST_IN_A_COMMAND = 20;
-const RETENTION_POLICY_SINCE = 23;
 
 /** The draft's steps, led by whatever keeps its data and that of its symptoms. */
 export function safeguardedSteps(
@@ -35,12 +33,13 @@ export function safeguardedSteps(
   );
   const saves = unrecorded.map((volume) => saveStep(advisor, [volume]).command);
   const retains = erased.map((volume) => retainCommand(advisor, [volume]));
-  const hoisted = new Set([...saves, ...retains]);
+  const retention = retentionSteps(advisor, draft.stops ?? []);
+  const hoisted = new Set([...saves, ...retains, ...retention.map(({ command }) => command)]);
   return [
     // Retain frees a Terminating PV from its provisioner, so it may be gone a moment later.
     ...(unrecorded.length > 0 ? [saveAllStep(advisor, unrecorded)] : []),
     ...(erased.length > 0 ? [keepStep(advisor, erased)] : []),
-    ...retentionSteps(advisor, draft.stops ?? []),
+    ...retention,
     ...draft.nextSteps.filter(({ command }) => command === undefined || !hoisted.has(command)),
   ];
 }
@@ -68,21 +67,4 @@ function keepStep(advisor: Advisor, volumes: readonly PersistentVolume[]): Step 
         description: `${risk} To keep it, run this first.`,
         command: retainCommand(advisor, volumes),
       };
-}
-
-/** Until a StatefulSet is scaled down, nothing on its pods or claims shows `whenScaled: Delete`. */
-function retentionSteps({ inventory, commands }: Advisor, pods: readonly Pod[]): Step[] {
-  if (!isAtLeast(inventory, RETENTION_POLICY_SINCE)) return [];
-  const owners = pods.flatMap((pod) => {
-    const owner = controllerOf(pod);
-    const { namespace } = pod.metadata;
-    return owner?.kind === 'StatefulSet' && !isFinished(pod)
-      ? { kind: owner.kind, name: owner.name, namespace }
-      : [];
-  });
-  const policy = 'jsonpath={.spec.persistentVolumeClaimRetentionPolicy}';
-  return referencesTo(owners).map((owner) => ({
-    description: `If this prints Delete, scaling down or deleting ${typedName(owner)} also deletes claims. Then set all its PVs to Retain first.`,
-    command: commands.kubectl('get', ...commandWords(owner), '-o', policy),
-  }));
 }

@@ -4,7 +4,8 @@ import { unique } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { type Need, needAll, needIfReadable } from '../inventory/needs.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
-import type { Requirement, VolumeAttachment } from '../inventory/objects/storage.ts';
+import type { Requirement } from '../inventory/objects/node-selector.ts';
+import type { VolumeAttachment } from '../inventory/objects/storage.ts';
 import {
   commandWords,
   describeAll,

@@ -1,6 +1,6 @@
 import { isPresent } from '../inventory/collection.ts';
 import type { Inventory } from '../inventory/inventory.ts';
-import type { Requirement } from '../inventory/objects/storage.ts';
+import type { Requirement } from '../inventory/objects/node-selector.ts';
 import { referenceTo, resolve, type Subject } from '../inventory/reference.ts';
 import { matchesAll } from '../rules/selectors.ts';
 

@@ -1,5 +1,7 @@
 import type { Node } from '../inventory/objects/node.ts';
-import type { PersistentVolume, Requirement } from '../inventory/objects/storage.ts';
+import type { NodeSelector, Requirement } from '../inventory/objects/node-selector.ts';
+import type { Pod } from '../inventory/objects/pod.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
 import type { TextMap } from '../inventory/shape.ts';
 
 export function matchesAll(requirements: readonly Requirement[], labels: TextMap): boolean {
@@ -19,8 +21,22 @@ export function matchesAll(requirements: readonly Requirement[], labels: TextMap
 }
 
 /** Whether the PV's node affinity allows the node. */
-export function volumeFitsNode(volume: PersistentVolume, { metadata }: Node): boolean {
-  const terms = volume.spec.nodeAffinity.required?.nodeSelectorTerms;
+export function volumeFitsNode(volume: PersistentVolume, node: Node): boolean {
+  return selectsNode(volume.spec.nodeAffinity.required, node);
+}
+
+/** Whether the pod's node selector and required node affinity allow the node. */
+export function podFitsNode({ spec }: Pod, node: Node): boolean {
+  return (
+    Object.entries(spec.nodeSelector).every(
+      ([key, value]) => node.metadata.labels[key] === value,
+    ) &&
+    selectsNode(spec.affinity?.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution, node)
+  );
+}
+
+function selectsNode(selector: NodeSelector | undefined, { metadata }: Node): boolean {
+  const terms = selector?.nodeSelectorTerms;
   return (
     terms?.some(
       ({ matchExpressions, matchFields }) =>

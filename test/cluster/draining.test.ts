@@ -381,8 +381,8 @@ describe('machines', () => {
         Outlook:  It has no detach timeout, so it waits for ever.
         Avoid:    Do not skip the wait while a disk is attached: deleting the machine
                   can destroy it.
-        1. Fix what keeps the volumes attached. The deletion then goes on by itself.
-             kubectl volume-doctor why node/worker --context lab
+        1. Delete pod/db (default).
+             kubectl delete pod/db -n default --wait=false --context lab
         2. See what holds the Machine, and what giving up the wait would risk.
              kubectl volume-doctor machines m -n default --context lab
 

@@ -59,6 +59,10 @@ async function fill(api) {
       ],
       spec: {
         containers: [container],
+        nodeSelector: { pool: 'db' },
+        affinity: {
+          nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: nodeAffinity.required },
+        },
         tolerations: [
           { operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 9_999_999_999 },
         ],

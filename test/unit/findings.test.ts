@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { podRemovalSteps } from '../../src/findings/pod-steps.ts';
+import { Commands } from '../../src/text/commands.ts';
 import * as build from '../lab/objects.ts';
 import { SEED } from '../lab/random.ts';
-import { bound, codesOf, created, deleted, findingsOf, stamped } from './inventory.ts';
+import { bound, codesOf, created, deleted, findingsOf, inventoryOf, stamped } from './inventory.ts';
 
 const { attachment, csiNode, node, pod, timeAgo } = build;
 const holder = (options = {}) => node('a', { attached: ['vol-x'], ...options });
@@ -281,4 +283,41 @@ test('the order of the objects does not change the answer', () => {
     }),
     { seed: SEED, numRuns: 20 },
   );
+});
+
+test('a full node is blamed only for a pod that could run there', () => {
+  const conditions = [
+    { type: 'PodScheduled', status: 'False', message: '1 node(s) exceed max volume count' },
+  ];
+  const blamedFor = (spec) =>
+    findingsOf([
+      ...['web', 'db'].flatMap((pool) => [
+        node(pool, { metadata: { labels: { pool } } }),
+        csiNode(pool, { limit: 0 }),
+      ]),
+      bound('x'),
+      pod('refused', { claims: ['x'], spec, status: { conditions } }),
+    ]).map(({ object }) => object.name);
+  const nodeSelectorTerms = [
+    { matchExpressions: [{ key: 'pool', operator: 'NotIn', values: ['db'] }] },
+  ];
+
+  expect(blamedFor({})).toEqual(['db', 'web']);
+  expect(blamedFor({ nodeSelector: { pool: 'db' } })).toEqual(['db']);
+  expect(
+    blamedFor({
+      affinity: {
+        nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+      },
+    }),
+  ).toEqual(['web']);
+});
+
+test("advice to stop a StatefulSet's pod always starts with its retention policy", () => {
+  const owner = { apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'db', uid: 'db' } };
+  const inventory = inventoryOf([node('a'), user({ metadata: build.ownedBy(owner) })]);
+
+  const [first] = podRemovalSteps({ inventory, commands: new Commands() }, inventory.pods.items);
+
+  expect(first.command).toContain('persistentVolumeClaimRetentionPolicy');
 });

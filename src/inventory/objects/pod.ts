@@ -1,6 +1,7 @@
-import { integer, list, message, name, type Of, optional, text, time } from '../shape.ts';
+import { integer, list, map, message, name, type Of, optional, text, time } from '../shape.ts';
 import * as sources from './disk-sources.ts';
 import { header } from './metadata.ts';
+import { nodeSelector } from './node-selector.ts';
 
 export const MIRROR_POD_ANNOTATION = 'kubernetes.io/config.mirror';
 
@@ -55,13 +56,17 @@ const condition = message({
   message: [6, text],
 });
 
+const nodeAffinity = message({ requiredDuringSchedulingIgnoredDuringExecution: [1, nodeSelector] });
+
 export const podShape = message({
   ...header('Pod', MIRROR_POD_ANNOTATION),
   spec: [
     2,
     message({
       volumes: [1, list(volume, isStorage)],
+      nodeSelector: [7, map(() => true)],
       nodeName: [10, name],
+      affinity: [18, optional({ nodeAffinity: [1, nodeAffinity] })],
       tolerations: [22, list(toleration)],
     }),
   ],

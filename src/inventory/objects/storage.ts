@@ -13,19 +13,12 @@ import {
 } from '../shape.ts';
 import * as sources from './disk-sources.ts';
 import { header, objectReference } from './metadata.ts';
+import { nodeSelector } from './node-selector.ts';
 
 export const MIGRATED_TO_ANNOTATION = 'pv.kubernetes.io/migrated-to';
 export const AZURE_RESOURCE_GROUP_ANNOTATION = 'kubernetes.io/azure-file-resource-group';
 export const BETA_CLASS_ANNOTATION = 'volume.beta.kubernetes.io/storage-class';
 export const NODE_ID_ANNOTATION = 'csi.alpha.kubernetes.io/node-id';
-
-const requirement = message({ key: [1, text], operator: [2, text], values: [3, list(text)] });
-export type Requirement = Of<typeof requirement>;
-
-const nodeSelectorTerm = message({
-  matchExpressions: [1, list(requirement)],
-  matchFields: [2, list(requirement)],
-});
 
 const volumeSpec = {
   gcePersistentDisk: [[2, 1], sources.gcePersistentDisk],
@@ -42,10 +35,7 @@ const volumeSpec = {
   accessModes: [3, list(text)],
   claimRef: [4, optional(objectReference)],
   persistentVolumeReclaimPolicy: [5, text],
-  nodeAffinity: [
-    9,
-    message({ required: [1, optional({ nodeSelectorTerms: [1, list(nodeSelectorTerm)] })] }),
-  ],
+  nodeAffinity: [9, message({ required: [1, nodeSelector] })],
 } as const;
 
 export const volumeShape = message({
