@@ -9,6 +9,7 @@ import { LabApi } from './api.ts';
 import type { ControlPlane } from './control-plane.ts';
 import { clusterTests } from './fixtures.ts';
 import { until } from './scene.ts';
+import { parseOutput } from './schema.ts';
 import { ROOT, Shell } from './shell.ts';
 
 export const SAFETY_PAGE = readFileSync(join(ROOT, 'docs', 'safety.md'), 'utf8');
@@ -43,7 +44,7 @@ export async function inProcess(env: Record<string, string>, words: string[]) {
   stdout.end();
   stderr.end();
   const [out, err] = await output;
-  return { code, stdout: out, stderr: err, json: () => JSON.parse(out) };
+  return { code, stdout: out, stderr: err, json: () => parseOutput(out) };
 }
 
 /** Tests whose `shell` and `repair` act as the user `repairer`. `repair` ignores `--min-age`. */

@@ -5,7 +5,9 @@ import { limits } from './limits.ts';
 import { logs } from './logs.ts';
 import { machines } from './machines.ts';
 import { nodes } from './nodes.ts';
-import { repairCommands } from './repairs.ts';
+import { recoverNode } from './recover-node.ts';
+import { removeAttachment } from './remove-attachment.ts';
+import { removeFinalizer } from './remove-finalizer.ts';
 import { scan } from './scan.ts';
 import { snapshot } from './snapshot.ts';
 import { stuck } from './stuck.ts';
@@ -20,7 +22,7 @@ export const COMMAND_GROUPS: readonly (readonly [
   ['Diagnose', [scan, why, snapshot]],
   ['Inspect', [nodes, attachments, stuck, limits, logs, controller]],
   ['Drain', [machines, wait]],
-  ['Repair', repairCommands],
+  ['Repair', [removeFinalizer, removeAttachment, recoverNode]],
 ];
 
 export const COMMANDS = COMMAND_GROUPS.flatMap(([, commands]) => commands);
