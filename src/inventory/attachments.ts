@@ -142,6 +142,9 @@ export function areUsersSeen(
 ): boolean {
   if (volume === 'not-seen' || !inventory.volumes.complete) return false;
   if (inventory.pods.complete && inventory.claims.complete) return true;
+  const own = ifPresent(volume)?.spec.claimRef;
+  // Most attachments end here after a narrow read, without the cost of a join.
+  if (own && !inventory.pods.covers({ namespace: own.namespace, node })) return false;
   const claimed = volumesOfDisk(inventory, disk?.id).flatMap(
     ({ spec }) => spec.claimRef?.namespace ?? [],
   );

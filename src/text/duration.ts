@@ -59,5 +59,6 @@ export function formatTime(milliseconds: number): string {
   formattedDays.set(day, date);
   const digits = (unit: number): string | undefined =>
     TWO_DIGITS[Math.floor((milliseconds - day * DAY) / unit) % 60];
-  return `${date}${digits(HOUR)}:${digits(MINUTE)}:${digits(SECOND)}Z`;
+  // Joined, because a template's result keeps its pieces and takes five times the memory.
+  return [date, digits(HOUR), ':', digits(MINUTE), ':', digits(SECOND), 'Z'].join('');
 }

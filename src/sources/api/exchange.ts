@@ -1,5 +1,5 @@
 import type { ClientRequest, IncomingMessage } from 'node:http';
-import { pipeline, type Readable } from 'node:stream';
+import { PassThrough, pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 
 /** For the name lookup, TCP, any proxy and TLS together. */
@@ -28,6 +28,19 @@ export class BrokenExchange extends Error {
     super(fault.kind);
     this.fault = fault;
   }
+}
+
+/** The server sends a few KiB at a time, so whatever arrives during one trip goes in the next. */
+function gunzipped(incoming: IncomingMessage): Readable {
+  return pipeline(
+    incoming,
+    new PassThrough({ highWaterMark: GUNZIP_CHUNK_BYTES }),
+    // An iterator, unlike a pipe, takes all that is buffered as one chunk.
+    (gathered: AsyncIterable<Buffer>) =>
+      gathered[Symbol.asyncIterator]() as AsyncIterableIterator<Buffer>,
+    createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }),
+    () => {},
+  );
 }
 
 /** One request and its response on the wire, within time limits. Always `end` it. */
@@ -82,9 +95,7 @@ export class Exchange {
   async *body(): AsyncGenerator<Buffer> {
     const incoming = await this.response;
     const chunks: Readable =
-      incoming.headers['content-encoding'] === 'gzip'
-        ? pipeline(incoming, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => {})
-        : incoming;
+      incoming.headers['content-encoding'] === 'gzip' ? gunzipped(incoming) : incoming;
     try {
       this.#awaitServer();
       for await (const chunk of chunks as AsyncIterable<Buffer>) {
