@@ -76,6 +76,9 @@ function doubtAboutAge(inventory: Inventory, attachment: Attachment): string | f
   );
 }
 
+const LAST_RESORT =
+  'Only as a last resort, check on the node that nothing writes to the disk, then force the detach: run remove-attachment on this attachment.';
+
 export const unmountStuck = eachAttachment((examination, attachment) => {
   const { inventory } = examination;
   const users = attachment.inUse ? usersIfUnwanted(inventory, attachment) : undefined;
@@ -105,6 +108,8 @@ export const unmountStuck = eachAttachment((examination, attachment) => {
       },
       ...podRemovalSteps(examination, users.holding),
       { description: `If it stays mounted, drain ${nodeName} and reboot it.` },
+      // No command to paste: every other step is safe to try, and this one is not.
+      ...(attachment.object ? [{ description: LAST_RESORT }] : []),
     ],
     affected: stopping,
     stops: users.holding,
