@@ -72,7 +72,7 @@ export async function carryOut(
     const plans = new Map(repair.plan(advisor).map((item) => [identityOf(item.object), item]));
     const jobs = open.flatMap((progress): Job[] => {
       const { item } = progress;
-      const verdict = recheck(advisor.inventory, item, plans.get(identityOf(item.object)));
+      const verdict = recheck(advisor.inventory, progress, plans.get(identityOf(item.object)));
       if ('writes' in verdict) return [{ progress, ...verdict }];
       progress.refusals = verdict.refusals;
       return [];

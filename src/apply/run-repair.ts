@@ -7,7 +7,7 @@ import type { Inventory } from '../inventory/inventory.ts';
 import { uncheckedFor } from '../inventory/needs.ts';
 import { describe } from '../inventory/reference.ts';
 import { planLines, planSummary } from '../output/repair-plan.ts';
-import { repairBody, resultLines } from '../output/repair-result.ts';
+import { repairBody, resultLines, writeLines } from '../output/repair-result.ts';
 import type { Item, Repair } from '../plans/plan.ts';
 import {
   type Ending,
@@ -22,6 +22,7 @@ import { carryOut } from './carry-out.ts';
 import { confirm } from './confirm.ts';
 import { follow } from './follow.ts';
 import { inPool } from './pool.ts';
+import { readEvidence } from './read-evidence.ts';
 import { noteFailure, type Workbench } from './workbench.ts';
 import { rehearse } from './write.ts';
 
@@ -44,7 +45,11 @@ export async function runRepair(
   const workbench: Workbench = {
     client,
     read: async (question) => {
-      const inventory = await session.readCluster(question, { consistent: true });
+      const inventory = await readEvidence(
+        client,
+        (lists) => session.readCluster(lists, { consistent: true }),
+        question,
+      );
       return { inventory, commands: session.commands(inventory) };
     },
     showProgress: (text) => terminal.progress(text),
@@ -77,25 +82,36 @@ export async function runRepair(
         return true;
       });
     }
-    const detaching = all.filter(({ item, finished }) => finished && isFollowed(item));
-    if (flags.wait !== false && detaching.length > 0) {
-      terminal.say('Waiting for the detach. It goes on if you stop waiting.');
-      await noteFailure(detaching, async () => {
-        await follow(workbench, inventory, detaching, flags.timeout ?? 0);
-        return true;
-      });
-    }
     return 'ran';
   }
 
-  const run = { ending: await proceed(), dryRun: flags.dryRun, all, backup, ...client.target };
+  const ending = await proceed();
+  const run = {
+    ending,
+    dryRun: flags.dryRun,
+    all,
+    backup,
+    ifNone: repair.ifNone,
+    ...client.target,
+  };
+  // Said before the wait, which may be long or be interrupted.
+  const said = session.flags.output === undefined ? writeLines(run) : [];
+  terminal.print(said);
+  const detaching = all.filter(({ item, finished }) => finished && isFollowed(item));
+  if (ending === 'ran' && flags.dryRun === 'none' && flags.wait !== false && detaching.length > 0) {
+    terminal.say('Waiting for the detach. It goes on if you stop waiting.');
+    await noteFailure(detaching, async () => {
+      await follow(workbench, inventory, detaching, flags.timeout ?? 0);
+      return true;
+    });
+  }
   await print(session, {
     kind: 'Repair',
     body: repairBody(run),
     unchecked: uncheckedFor(inventory, repair.question),
-    lines: () => resultLines(terminal.style, run),
+    lines: () => resultLines(terminal.style, run).slice(said.length),
   });
-  return reportErrors(session, all, run.ending);
+  return reportErrors(session, all, ending);
 }
 
 function isFollowed({ awaited, objections }: Item): boolean {

@@ -112,6 +112,8 @@ export async function attempt(
   const wasRefused = error instanceof ApiStatusError && error.status < 500;
   onDoubt(!wasRefused);
   const after = await readObject(client, write.object);
+  // A provisioner answers Retain by letting a Terminating PV go, so it may be gone already.
+  if (!error && !after) return { result: 'written' };
   if (!wasRefused && !outstanding(write, targetOf(after))) return { result: 'written' };
   if (error && !wasRefused) return { result: 'stale', error: failure(write, error) };
   onDoubt(false);

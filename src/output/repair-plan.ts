@@ -1,12 +1,15 @@
-import { groupBy, unique } from '../inventory/index-by.ts';
+import { groupBy, partition, unique } from '../inventory/index-by.ts';
+import { isTerminating } from '../inventory/objects/metadata.ts';
+import type { PersistentVolume } from '../inventory/objects/storage.ts';
 import { describe, describeAll, type Reference } from '../inventory/reference.ts';
 import { isRefusal, type Objection } from '../plans/guards.ts';
 import type { Item } from '../plans/plan.ts';
-import { describeWrite, keyOfWrite } from '../plans/writes.ts';
-import type { Fate } from '../rules/data-fate.ts';
+import { describeWrite, keyOfWrite, type Write } from '../plans/writes.ts';
+import { type Fate, isLeak } from '../rules/data-fate.ts';
 import { agree, count, sentences } from '../text/grammar.ts';
 import { printable } from '../text/printable.ts';
 import { bounded, paragraph, spaced, stepLines } from './prose.ts';
+import { batchRow, commonFields, FATE_TONES, type Field } from './repair-batch.ts';
 import { paint, type Style, type Tone } from './style.ts';
 
 export interface Cluster {
@@ -14,34 +17,73 @@ export interface Cluster {
   readonly server: string;
 }
 
-const FATE_TONES: Partial<Record<Fate['outcome'], Tone>> = {
-  destroyed: 'bad',
-  leaked: 'caution',
-  unverifiable: 'caution',
-};
+/** Up to this many of a kind are each spelled out. */
+const MOST_SPELLED_OUT = 3;
+const MOST_REFUSALS = 5;
 
-function field(style: Style, label: string, text: string, tone?: Tone): string[] {
-  return paragraph(style, text, { lead: `  ${`${label}:`.padEnd(10)}`, tone });
+function block(style: Style, heads: readonly string[], fields: readonly Field[]): string[] {
+  return [
+    ...heads.map((head) => paint(style, 'strong', head)),
+    ...fields.flatMap(([label, text, tone]) =>
+      paragraph(style, text, { lead: `  ${`${label}:`.padEnd(10)}`, tone }),
+    ),
+  ];
 }
 
-const isRefused = ({ objections }: Item): boolean => objections.some(isRefusal);
+/** A refused plan is worth reading only if overrides can let it through. */
+function isShown({ target, held, writes, withheld, objections }: Item): boolean {
+  const refusals = objections.filter(isRefusal);
+  if (writes.length > 0) return true;
+  if (refusals.length === 0) return target !== undefined && !held;
+  return withheld !== undefined && refusals.every(({ override }) => override !== null);
+}
+
+function dataFields({ fates, objections }: Item): Field[] {
+  const refused = new Set(objections.filter(isRefusal).map(({ topic }) => topic));
+  const guarded = new Set(objections.map(({ topic }) => topic));
+  const isUntouched = ({ outcome, volume }: Fate): boolean =>
+    outcome === 'kept' && !!volume && !isTerminating(volume) && !guarded.has(volume.metadata.name);
+  // A refusal tells the fate of its own volume.
+  const told = fates.filter(({ volume }) => !volume || !refused.has(volume.metadata.name));
+  const [untouched, others] = partition(told, isUntouched);
+  const spelledOut = (fate: Fate): Field => ['Data', fate.explanation, FATE_TONES[fate.outcome]];
+  if (untouched.length <= MOST_SPELLED_OUT) return told.map(spelledOut);
+  const volumes = describeAll(untouched.flatMap(({ volume }) => volume ?? []));
+  return [...others.map(spelledOut), ['Data', `The disks of ${volumes} are kept.`]];
+}
 
 function itemLines(style: Style, item: Item): string[] {
-  const { object, writes, notes, affected, fates, objections } = item;
+  const { object, writes, withheld, notes, affected, fates, objections } = item;
   // A data guard tells of the fate without its override. The Data line has the real one.
   const volumes = new Set(fates.map(({ volume }) => volume?.metadata.name));
   const accepted = ({ guard, topic, message }: Objection): string =>
     volumes.has(topic) ? `${guard}, for pv/${topic}` : `${guard}. ${message}`;
-  return [
-    paint(style, 'strong', printable(describe(object))),
-    ...writes.flatMap((write) => field(style, 'Write', describeWrite(write).planned)),
-    ...(affected.length > 0 ? field(style, 'Affects', describeAll(affected, affected.length)) : []),
-    ...fates.flatMap((fate) => field(style, 'Data', fate.explanation, FATE_TONES[fate.outcome])),
-    ...objections
-      .filter(({ lifted }) => lifted)
-      .flatMap((each) => field(style, 'Override', accepted(each), 'caution')),
-    ...notes.flatMap((note) => field(style, 'Note', note)),
-  ];
+  const labelled = (label: string, texts: readonly string[], tone?: Tone): Field[] =>
+    texts.map((text) => [label, text, tone]);
+  const planned = (write: Write): string => describeWrite(write).planned;
+  return block(
+    style,
+    [printable(describe(object))],
+    [
+      ...labelled('Write', writes.map(planned)),
+      ...labelled('Would', withheld ? [planned(withheld)] : []),
+      ...labelled('Affects', affected.length > 0 ? [describeAll(affected, affected.length)] : []),
+      ...dataFields(item),
+      ...labelled('Override', objections.filter(({ lifted }) => lifted).map(accepted), 'caution'),
+      ...labelled('Note', notes),
+    ],
+  );
+}
+
+/** Many objects with one plan take a line each. The plan comes last, where it stays on the screen. */
+function itemBlocks(style: Style, items: readonly Item[]): string[][] {
+  const groups = groupBy(items, (item) => JSON.stringify(commonFields(item) ?? item.object));
+  return [...groups.values()].flatMap((group) => {
+    const fields = commonFields(group[0]);
+    return fields && group.length > MOST_SPELLED_OUT
+      ? [[...group.map(batchRow), ...block(style, [`These ${group.length} objects`], fields)]]
+      : group.map((item) => itemLines(style, item));
+  });
 }
 
 export interface Refused {
@@ -49,36 +91,60 @@ export interface Refused {
   readonly refusal: Objection;
 }
 
-/** Refusals with the same way out share one block. */
+/** Every guard that failed is shown, however often another did. */
 export function refusalBlocks(style: Style, refused: readonly Refused[]): string[][] {
-  const groups = groupBy(refused, ({ refusal }) =>
-    JSON.stringify([refusal.guard, refusal.nextSteps]),
+  const byGuard = groupBy(refused, ({ refusal }) => refusal.guard);
+  return [...byGuard.values()].flatMap((ofGuard) => guardBlocks(style, ofGuard));
+}
+
+/** Refusals with the same way out share one block. */
+function guardBlocks(style: Style, refused: readonly Refused[]): string[][] {
+  const groups = groupBy(refused, ({ refusal }) => JSON.stringify(refusal.nextSteps));
+  return bounded(
+    style,
+    [...groups.values()],
+    (group) => {
+      const [{ refusal }] = group;
+      const objects = describeAll(group.map(({ object }) => object));
+      const messages = unique(group.map((each) => each.refusal.message));
+      return [
+        `${paint(style, 'bad', 'Refused')} ${printable(objects)}: ${refusal.guard}`,
+        ...bounded(
+          style,
+          messages,
+          (message) => paragraph(style, message, { lead: '  ' }),
+          MOST_REFUSALS,
+        ).flat(),
+        ...stepLines(style, refusal.nextSteps),
+      ];
+    },
+    MOST_REFUSALS,
   );
-  return bounded(style, [...groups.values()], (group) => {
-    const [{ refusal }] = group;
-    const objects = describeAll(group.map(({ object }) => object));
-    const messages = unique(group.map((each) => each.refusal.message));
-    return [
-      `${paint(style, 'bad', 'Refused')} ${printable(objects)}: ${refusal.guard}`,
-      ...bounded(style, messages, (message) => paragraph(style, message, { lead: '  ' })).flat(),
-      ...stepLines(style, refusal.nextSteps),
-    ];
-  });
+}
+
+/** Pasting each refusal's command with only its own override would go in a circle. */
+function needsSeveralOverrides({ objections }: Item): boolean {
+  const overridable = objections.filter(({ override }) => override !== null);
+  return (
+    overridable.some(isRefusal) && unique(overridable.map(({ override }) => override)).length > 1
+  );
 }
 
 /** Ends with a blank line, since the question or the result follows. */
 export function planLines(style: Style, cluster: Cluster, items: readonly Item[]): string[] {
-  const shown = items.filter(
-    (item) => item.writes.length > 0 || (item.target && !item.held && !isRefused(item)),
-  );
+  const [allowed, blocked] = partition(items.filter(isShown), ({ withheld }) => !withheld);
   const held = items.filter((item) => item.held).map(({ object }) => object);
   const refused = items.flatMap(({ object, objections }) =>
     objections.filter(isRefusal).map((refusal) => ({ object, refusal })),
   );
   const blocks = [
     [`Context: ${cluster.context ?? '<none>'}`, `Server:  ${cluster.server}`].map(printable),
-    ...shown.map((item) => itemLines(style, item)),
+    ...itemBlocks(style, allowed),
+    ...bounded(style, blocked, (item) => itemLines(style, item), MOST_REFUSALS),
     ...refusalBlocks(style, refused),
+    items.some(needsSeveralOverrides)
+      ? paragraph(style, 'A printed command holds no override. Give all that apply in one run.')
+      : [],
     held.length > 0
       ? paragraph(
           style,
@@ -93,13 +159,16 @@ export function planLines(style: Style, cluster: Cluster, items: readonly Item[]
 export function planSummary({ context, server }: Cluster, items: readonly Item[]): string {
   const writing = items.filter(({ writes }) => writes.length > 0);
   const writes = unique(writing.flatMap((item) => item.writes.map(keyOfWrite)));
-  const erased = unique(
-    writing
-      .flatMap(({ fates }) => fates)
-      .flatMap(({ outcome, volume }) => (outcome === 'destroyed' && volume) || []),
-  );
+  const volumesWhere = (test: (fate: Fate) => boolean | undefined): PersistentVolume[] =>
+    unique(
+      writing.flatMap(({ fates }) => fates.filter(test)).flatMap(({ volume }) => volume ?? []),
+    );
+  const erased = volumesWhere(({ outcome }) => outcome === 'destroyed');
+  const unrecorded = volumesWhere((fate) => isLeak(fate) || fate.losesVolume);
   return sentences(
     `This makes ${count(writes.length, 'write')} to ${context ?? server}.`,
     erased.length > 0 && `The data of ${describeAll(erased)} will be deleted for good.`,
+    unrecorded.length > 0 &&
+      `${describeAll(unrecorded)} will no longer record ${agree(unrecorded, 'its disk', 'their disks')}.`,
   );
 }

@@ -1,9 +1,10 @@
 import { describe, describeAll, referenceTo } from '../inventory/reference.ts';
 import { diskOf } from '../inventory/volumes.ts';
 import { diskName } from '../plans/attachment-steps.ts';
-import type { Objection } from '../plans/guards.ts';
+import { isRefusal, type Objection } from '../plans/guards.ts';
 import { type Ending, outcomeOf, type Progress, refusalsOf } from '../plans/progress.ts';
 import { describeWrite } from '../plans/writes.ts';
+import { count, sentences } from '../text/grammar.ts';
 import { printable } from '../text/printable.ts';
 import type { Step } from '../text/step.ts';
 import { bounded, paragraph, spaced, stepLines } from './prose.ts';
@@ -15,11 +16,17 @@ export interface Run extends Cluster {
   readonly ending: Ending;
   readonly all: readonly Progress[];
   readonly backup: string | undefined;
+  readonly ifNone: string | undefined;
 }
+
+/** A dry run's result repeats its plan, so a long one is only counted. */
+const MOST_DRY_LINES = 10;
+const MOST_NEXT_STEPS = 3;
 
 /** What follows a repair that went through. */
 function stepsAfter({ item, finished }: Progress, { ending }: Run): readonly Step[] {
-  return item.target && finished && ending === 'ran' ? item.nextSteps : [];
+  const wasAllowed = item.writes.length > 0 || !item.objections.some(isRefusal);
+  return item.target && wasAllowed && finished && ending === 'ran' ? item.nextSteps : [];
 }
 
 export function repairBody(run: Run): object {
@@ -55,36 +62,42 @@ export function repairBody(run: Run): object {
   return { context: run.context ?? null, server: run.server, dryRun: run.dryRun, items };
 }
 
-function progressLines(progress: Progress, { ending, dryRun }: Run): string[] {
-  const { item, sent, finished, lingering } = progress;
-  const name = describe(item.object);
-  if (ending === 'dry-run') {
-    const suffix = dryRun === 'server' ? '(server dry run)' : '(dry run)';
-    return item.writes.map((write) => `${describeWrite(write).done} ${suffix}`);
-  }
-  const written = [...sent].map(([write, arrived]) =>
+function dryRunLines({ all, dryRun }: Run): string[] {
+  const suffix = dryRun === 'server' ? '(server dry run)' : '(dry run)';
+  const writes = all.flatMap(({ item }) => item.writes);
+  return writes.length > MOST_DRY_LINES
+    ? [`${count(writes.length, 'write')} would be made ${suffix}`]
+    : writes.map((write) => `${describeWrite(write).done} ${suffix}`);
+}
+
+function sentLines({ item, sent, finished }: Progress): string[] {
+  if (finished && item.writes.length > 0 && sent.size === 0)
+    return [`${describe(item.object)} no longer needed the repair`];
+  return [...sent].map(([write, arrived]) =>
     arrived
       ? describeWrite(write).done
       : `It is not known whether this arrived: ${describeWrite(write).planned}`,
   );
-  const needless = finished && item.writes.length > 0 && sent.size === 0;
-  const detached = lingering?.length === 0 ? item.awaited : [];
-  return [
-    ...written,
-    ...(needless ? [`${name} no longer needed the repair`] : []),
-    ...detached.map(
-      (each) => `Kubernetes no longer has ${diskName(each)} attached to ${each.nodeName}`,
-    ),
-  ];
+}
+
+/** The first lines of the result, which are known before any wait. */
+export function writeLines(run: Run): string[] {
+  return (run.ending === 'dry-run' ? dryRunLines(run) : run.all.flatMap(sentLines)).map(printable);
+}
+
+function detachLines({ item, lingering }: Progress): string[] {
+  return (lingering?.length === 0 ? item.awaited : []).map((each) =>
+    printable(`Kubernetes no longer has ${diskName(each)} attached to ${each.nodeName}`),
+  );
 }
 
 export function resultLines(style: Style, run: Run): string[] {
   const { all, ending } = run;
   const wroteAny = all.some(({ sent }) => sent.size > 0);
   const undone = all.filter(({ finished }) => !finished).map(({ item }) => item.object);
-  const lines = all.flatMap((progress) => progressLines(progress, run)).map(printable);
+  const lines = [...writeLines(run), ...all.flatMap(detachLines)];
   const closing = (): string => {
-    if (all.length === 0) return 'No such object is Terminating. Nothing was written.';
+    if (all.length === 0) return sentences(run.ifNone, 'Nothing was written.');
     if (!wroteAny) return ending === 'dry-run' && lines.length > 0 ? '' : 'Nothing was written.';
     return undone.length > 0 ? `Stopped before finishing ${describeAll(undone)}.` : '';
   };
@@ -95,6 +108,7 @@ export function resultLines(style: Style, run: Run): string[] {
     style,
     all.flatMap((progress) => stepsAfter(progress, run)),
     (step) => stepLines(style, [step]),
+    MOST_NEXT_STEPS,
   ).flat();
   return spaced([
     lines,

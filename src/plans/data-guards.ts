@@ -7,7 +7,13 @@ import type { Node } from '../inventory/objects/node.ts';
 import type { PersistentVolume } from '../inventory/objects/storage.ts';
 import { describeAll, identityOf, typedName } from '../inventory/reference.ts';
 import { claimOf, diskOf } from '../inventory/volumes.ts';
-import { type Fate, fateOf, reclaimErases, volumesSharingDisk } from '../rules/data-fate.ts';
+import {
+  type Fate,
+  fateOf,
+  isLeak,
+  reclaimErases,
+  volumesSharingDisk,
+} from '../rules/data-fate.ts';
 import { isReady } from '../rules/nodes.ts';
 import { type Effect, type Stake, stakesOf } from '../rules/stakes.ts';
 import { agree, sentences } from '../text/grammar.ts';
@@ -23,7 +29,7 @@ interface DataCase extends Planner {
   readonly fate: Fate;
   /** With the PV set to Retain, where the flags ask for that. */
   readonly finalFate: Fate;
-  /** Nodes that still have the disk, and that the repair does not take it from. */
+  /** Under `--all`, the nodes that still have the disk, for which it is skipped. */
   readonly holders: readonly string[];
   /** `--all` leaks only a PV that has nothing left but its stale protection. */
   readonly mustBeNamed: boolean;
@@ -36,6 +42,15 @@ const onlyRetain = ({ consent }: DataCase): Override => ({
   flags: '--retain',
   given: consent.retain === true,
   advice: 'To keep the disk, add --retain, which sets the PV to Retain first.',
+});
+
+const leakVolume = ({ consent, mustBeNamed }: DataCase): Override => ({
+  flags: '--leak-volume',
+  given: consent.leakVolume === true && !mustBeNamed,
+  advice: sentences(
+    'Look for the disk in the backend. To let its PV go and take charge of the disk yourself, add --leak-volume, which saves the PV first.',
+    mustBeNamed && 'Here that works only on a named object, not with --all.',
+  ),
 });
 
 const DATA_GUARDS: readonly Guard<DataCase>[] = [
@@ -59,13 +74,7 @@ const DATA_GUARDS: readonly Guard<DataCase>[] = [
   {
     id: 'mounted-disk-destroyed',
     test: (it) =>
-      it.fate.outcome === 'destroyed' &&
-      !isShared(it) &&
-      isHeld(it) &&
-      sentences(
-        it.fate.explanation,
-        `${describeAll(it.holders.map((name) => ({ kind: 'Node', name })))} still ${agree(it.holders, 'has', 'have')} it attached or mounted.`,
-      ),
+      it.fate.outcome === 'destroyed' && !isShared(it) && isHeld(it) && it.fate.explanation,
     override: onlyRetain,
     steps: ({ commands, holders }) =>
       holders.map((name) => ({
@@ -76,28 +85,23 @@ const DATA_GUARDS: readonly Guard<DataCase>[] = [
   {
     id: 'volume-leaked',
     test: ({ fate, finalFate }) => {
-      if (isLeak(fate)) return fate.explanation;
+      if (fate.outcome === 'leaked') return fate.explanation;
       return (
+        !isLeak(fate) &&
         finalFate.losesVolume &&
         `${finalFate.explanation} It is Terminating, and without it nothing records the disk.`
       );
     },
-    override: ({ consent, mustBeNamed }) => ({
-      flags: '--leak-volume',
-      given: consent.leakVolume === true && !mustBeNamed,
-      advice: sentences(
-        'Look for the disk in the backend. To let its PV go and take charge of the disk yourself, add --leak-volume, which saves the PV first.',
-        mustBeNamed && 'Here that works only on a named object, not with --all.',
-      ),
-    }),
+    override: leakVolume,
+  },
+  {
+    id: 'reclaim-unverifiable',
+    test: ({ fate }) => fate.outcome === 'unverifiable' && fate.explanation,
+    override: leakVolume,
   },
 ];
 
 const isHeld = ({ holders }: DataCase): boolean => holders.length > 0;
-
-function isLeak({ outcome }: Fate): boolean {
-  return outcome === 'leaked' || outcome === 'unverifiable';
-}
 
 const nodesUsing = derived(({ nodes }: Inventory) =>
   groupBy(
@@ -106,7 +110,7 @@ const nodesUsing = derived(({ nodes }: Inventory) =>
   ),
 );
 
-/** A named repair stops at a disk that a live node has mounted, and `--all` at any that is attached. */
+/** A named repair warns of a disk that a Ready node has mounted. `--all` skips any that is attached. */
 function holdersOf(
   inventory: Inventory,
   volume: PersistentVolume,
@@ -121,6 +125,13 @@ function holdersOf(
     ...(inBulk ? attachmentsOf(inventory).ofDisk(id) : []).map(({ nodeName }) => nodeName),
   ];
   return [...new Set(names)].filter((name) => !detached.some(({ nodeName }) => nodeName === name));
+}
+
+function withHolders(fate: Fate, holders: readonly string[]): Fate {
+  if (fate.outcome !== 'destroyed' || holders.length === 0) return fate;
+  const nodes = describeAll(holders.map((name) => ({ kind: 'Node', name })));
+  const warning = `${nodes} still ${agree(holders, 'has', 'have')} it attached or mounted.`;
+  return { ...fate, explanation: sentences(fate.explanation, warning) };
 }
 
 export interface DataOptions {
@@ -147,17 +158,22 @@ export function judgeData(
   const { inventory, consent } = planner;
   const inBulk = bulkCommand !== undefined;
   return stakesOf(inventory, effect).map(({ volume, change }) => {
-    const fate = fateOf(inventory, volume, change);
+    const having = holdersOf(inventory, volume, effect, inBulk);
+    const fate = withHolders(fateOf(inventory, volume, change), having);
     // The binder can still reclaim a Terminating PV as its claim goes. A leak must keep the data.
     const securesLeak = consent.leakVolume && isLeak(fate) && volume !== item.target;
     const retains =
       reclaimErases(volume) && fate.outcome !== 'kept' && Boolean(consent.retain || securesLeak);
-    const finalFate = retains ? fateOf(inventory, volume, { ...change, retained: true }) : fate;
+    // Retain cannot bring back a disk that may be gone.
+    const finalFate =
+      retains && fate.outcome !== 'unverifiable'
+        ? fateOf(inventory, volume, { ...change, retained: true })
+        : fate;
     const mustBeNamed = inBulk && !(leaksInBulk && isLeak(fate));
-    const holders = holdersOf(inventory, volume, effect, inBulk);
+    const holders = inBulk ? having : [];
     const subject = { ...planner, volume, fate, finalFate, holders, mustBeNamed };
     const objections = DATA_GUARDS.flatMap((guard) => {
-      const rerun = guard.id === 'volume-leaked' && mustBeNamed ? undefined : bulkCommand;
+      const rerun = guard.override === leakVolume && mustBeNamed ? undefined : bulkCommand;
       return objectionsOf([guard], subject, rerun ?? item.command, volume.metadata.name);
     });
     return { volume, change, retains, fate, finalFate, objections };
@@ -195,12 +211,19 @@ export function withWrite(
   };
 }
 
+/** A refused item, with what would come of its write. */
+export function withheld(item: Item, verdicts: readonly Verdict[], write: Write): Item {
+  return { ...item, withheld: write, fates: verdicts.map(({ finalFate }) => finalFate) };
+}
+
 /** The item with its data guards, and with its write if every guard passes. */
 export function guardedByData(planner: Planner, item: Item, effect: Effect, write: Write): Item {
   const verdicts = judgeData(planner, item, effect);
   const objections = [...item.objections, ...verdicts.flatMap((each) => each.objections)];
   const judged = { ...item, objections };
-  return objections.some(isRefusal) ? judged : withWrite(planner, judged, verdicts, write);
+  return objections.some(isRefusal)
+    ? withheld(judged, verdicts, write)
+    : withWrite(planner, judged, verdicts, write);
 }
 
 /**
@@ -213,7 +236,14 @@ export function underWay(planner: Planner, item: Item, effect: Effect): Item {
   const verdicts = judged.map((each) =>
     each.objections.some(isRefusal) ? { ...each, retains: false, finalFate: each.fate } : each,
   );
-  return withWrite(planner, { ...item, objections }, verdicts, undefined);
+  const mayBeSaved =
+    !planner.consent.deleteData &&
+    verdicts.some(({ finalFate }) => finalFate.outcome === 'destroyed');
+  const notes = [
+    ...item.notes,
+    ...(mayBeSaved ? ['To keep the data, run this again now with --retain.'] : []),
+  ];
+  return withWrite(planner, { ...item, objections, notes }, verdicts, undefined);
 }
 
 function afterSteps({ inventory, commands }: Planner, verdict: Verdict): Step[] {
@@ -230,6 +260,10 @@ function afterSteps({ inventory, commands }: Planner, verdict: Verdict): Step[] 
       },
     ];
   }
+  if (finalFate.outcome === 'destroyed')
+    return [
+      { description: `Kubernetes erases the data of ${name} once it is released and detached.` },
+    ];
   if (finalFate.outcome !== 'kept' || !isReleased) return [];
   const unbind = '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}';
   return [

@@ -3,6 +3,7 @@ import { isPresent } from '../inventory/collection.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { inNamespaces, type Need, needAll } from '../inventory/needs.ts';
 import type { PersistentVolume } from '../inventory/objects/storage.ts';
+import type { Reference } from '../inventory/reference.ts';
 import { isReady } from '../rules/nodes.ts';
 import { volumesBehind } from '../rules/stakes.ts';
 
@@ -18,10 +19,15 @@ export function claimsOfVolumesNeed(volumes: readonly PersistentVolume[]): Need 
   };
 }
 
+export function leaseOf(nodeName: string): Reference {
+  return { kind: 'Lease', name: nodeName, namespace: 'kube-node-lease' };
+}
+
 /** A Lease matters only for a node that is not Ready. */
 export function livenessNeeds(inventory: Inventory, nodeName: string): Need[] {
   const node = inventory.nodes.get(nodeName);
-  return isPresent(node) && !isReady(node) ? needAll('nodeLeases') : [];
+  const scopes = [{ namespace: leaseOf(nodeName).namespace, node: nodeName }];
+  return isPresent(node) && !isReady(node) ? [{ kind: 'nodeLeases', scopes }] : [];
 }
 
 /** The pods that may use the attachment, with their claims. One namespace costs less than a node. */

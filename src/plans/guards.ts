@@ -8,6 +8,7 @@ export const GUARD_IDS = [
   'shared-disk-destroyed',
   'mounted-disk-destroyed',
   'volume-leaked',
+  'reclaim-unverifiable',
   'not-terminating',
   'too-recent',
   'claim-in-use',

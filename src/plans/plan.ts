@@ -19,6 +19,8 @@ export interface Item {
   readonly command: string;
   /** In order: every `retain` comes before the one write that it protects. */
   readonly writes: readonly Write[];
+  /** The write that a refusal keeps back, to show what an override would allow. */
+  readonly withheld?: Write;
   readonly objections: readonly Objection[];
   readonly fates: readonly Fate[];
   readonly affected: readonly Reference[];
@@ -39,6 +41,8 @@ export interface Repair {
   readonly question: Question;
   /** For `--all`: the list that it covers. If that cannot be read, it is an error, not empty. */
   readonly listing?: Need;
+  /** For `--all`: what to say if it covers nothing. */
+  readonly ifNone?: string;
   readonly plan: (advisor: Advisor) => Item[];
 }
 

@@ -4,6 +4,7 @@ import { type Need, needAll } from '../inventory/needs.ts';
 import { describe, resolve } from '../inventory/reference.ts';
 import { type Guard, isRefusal, keyOfObjection, type Objection, objectionsOf } from './guards.ts';
 import type { Item } from './plan.ts';
+import type { Progress } from './progress.ts';
 import type { Witness } from './witnesses.ts';
 import { keyOfWrite, outstanding, type Target, type Write } from './writes.ts';
 
@@ -20,7 +21,11 @@ export function recheckNeeds({ writes }: Item): Need[] {
 }
 
 /** Holds the plan that the user saw against the plan for the cluster as it is now. */
-export function recheck(inventory: Inventory, confirmed: Item, fresh: Item | undefined): Recheck {
+export function recheck(
+  inventory: Inventory,
+  { item: confirmed, sent }: Progress,
+  fresh: Item | undefined,
+): Recheck {
   const changed = (message: string): Recheck => ({
     refusals: objectionsOf([CHANGED], message, confirmed.command),
   });
@@ -29,7 +34,8 @@ export function recheck(inventory: Inventory, confirmed: Item, fresh: Item | und
   const now = ({ object }: Write): Lookup<Target> =>
     resolve(inventory, { kind: object.kind, ...object.metadata }) as Lookup<Target>;
 
-  for (const write of confirmed.writes) {
+  const live = confirmed.writes.filter((write) => !(sent.get(write) && now(write) === 'absent'));
+  for (const write of live) {
     const found = now(write);
     const name = describe(write.object);
     if (found === 'not-seen') {
@@ -45,7 +51,7 @@ export function recheck(inventory: Inventory, confirmed: Item, fresh: Item | und
       return changed(`${name} is now another object of the same name.`);
   }
 
-  const writes = confirmed.writes.flatMap((each) => outstanding(each, ifPresent(now(each))) ?? []);
+  const writes = live.flatMap((each) => outstanding(each, ifPresent(now(each))) ?? []);
   // Retain risks nothing, and is all the more urgent if the rest has happened by itself.
   if (writes.every(({ action }) => action === 'retain')) return { writes, witnesses: [] };
 

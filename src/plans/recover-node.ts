@@ -1,5 +1,5 @@
 import { podRemovalSteps } from '../findings/pod-steps.ts';
-import { type Attachment, attachmentsOf } from '../inventory/attachments.ts';
+import { type Attachment, attachmentsOf, claimOfAttachment } from '../inventory/attachments.ts';
 import { isPresent } from '../inventory/collection.ts';
 import { partition, unique } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
@@ -7,7 +7,7 @@ import { inNamespaces, type Need, needAll } from '../inventory/needs.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
-import { describeAll, referencesTo } from '../inventory/reference.ts';
+import { describe, describeAll, referencesTo } from '../inventory/reference.ts';
 import { usersOf } from '../rules/attaching.ts';
 import { podsOutlastingTaint } from '../rules/detach.ts';
 import { honoursOutOfService, isAlive, isReady, outOfServiceTaints } from '../rules/nodes.ts';
@@ -19,7 +19,7 @@ import { guardedByData, underWay } from './data-guards.ts';
 import { attachmentJoinNeeds, livenessNeeds, userNeeds } from './evidence.ts';
 import { type Consent, type Guard, objectionsOf } from './guards.ts';
 import { blankItem, type Item, type Planner, type Repair, refusedAsUnreadable } from './plan.ts';
-import { poweredOff } from './powered-off.ts';
+import { poweredOff, reviveStep } from './powered-off.ts';
 import { nodeWitnesses, witnessOf } from './witnesses.ts';
 
 interface NodeCase extends Planner {
@@ -54,6 +54,7 @@ const TAINT_GUARDS: readonly Guard<NodeCase>[] = [
     id: 'power-unknown',
     test: ({ name }) =>
       `The API cannot show that the machine behind ${name} is off. If it is only cut off, it may still be writing to its disks.`,
+    steps: ({ inventory, node, name }) => (isAlive(inventory, node) ? [] : [reviveStep(name)]),
     override: ({ consent, name }) => poweredOff(consent, name, `the machine behind ${name}`),
   },
 ];
@@ -64,7 +65,11 @@ const VERSION_GUARD: Guard<NodeCase> = {
   test: ({ inventory }) =>
     !honoursOutOfService(inventory) &&
     'Kubernetes honours the out-of-service taint by default only from 1.26, and this cluster is older.',
-  steps: (it) => [
+  steps: (it) => (isAlive(it.inventory, it.node) ? [] : manualSteps(it)),
+};
+
+function manualSteps(it: NodeCase): Step[] {
+  return [
     ...podRemovalSteps(
       it,
       unique(it.attachments.flatMap((each) => usersOf(it.inventory, each).holding)),
@@ -73,8 +78,8 @@ const VERSION_GUARD: Guard<NodeCase> = {
       description: `About 6 minutes after the pods are gone, the controller detaches their volumes from ${it.name}.`,
       command: it.commands.doctor('wait', `node/${it.name}`, '--timeout', '8m'),
     },
-  ],
-};
+  ];
+}
 
 const FINISH_GUARD: Guard<NodeCase> = {
   id: 'attachments-remain',
@@ -87,6 +92,11 @@ const FINISH_GUARD: Guard<NodeCase> = {
 
 function uniqueSteps(steps: readonly Step[]): Step[] {
   return [...new Map(steps.map((step) => [JSON.stringify(step), step])).values()];
+}
+
+function diskAndClaim(attachment: Attachment): string {
+  const claim = claimOfAttachment(attachment);
+  return claim ? `${diskName(attachment)} of ${describe(claim)}` : diskName(attachment);
 }
 
 function podsOn(inventory: Inventory, name: string): Pod[] {
@@ -122,8 +132,8 @@ function taintNeeds(inventory: Inventory, name: string): Need[] {
 function planTaint(it: NodeCase, blank: Item): Item {
   const { inventory, node, name, attachments } = it;
   const unsupported = objectionsOf([VERSION_GUARD], it, blank.command);
-  if (unsupported.length > 0 && !isAlive(inventory, node))
-    return { ...blank, objections: unsupported };
+  const alive = objectionsOf([NODE_ALIVE], it, blank.command);
+  if (unsupported.length > 0) return { ...blank, objections: [...alive, ...unsupported] };
 
   const pods = podsOn(inventory, name);
   const outlasting = new Set(podsOutlastingTaint(withOutOfServiceTaint(node), pods));
@@ -133,7 +143,7 @@ function planTaint(it: NodeCase, blank: Item): Item {
   const effect = { removed: evicted, detached: attachments };
   const notes = [
     attachments.length > 0
-      ? `${name} has ${count(attachments.length, 'volume')} attached: ${listed(attachments.map(diskName), attachments.length)}.`
+      ? `${name} has ${count(attachments.length, 'volume')} attached: ${listed(attachments.map(diskAndClaim), attachments.length)}.`
       : `${name} has no volume attached.`,
     staying.length > 0 &&
       `${describeAll(staying, staying.length)} ${agree(staying, 'tolerates the taint and stays', 'tolerate the taint and stay')}.`,
@@ -147,12 +157,14 @@ function planTaint(it: NodeCase, blank: Item): Item {
     awaited: attachments,
     witnesses: nodeWitnesses(inventory, name),
     nextSteps: [
-      finishStep(it, 'Keep the machine off until its volumes are detached, then lift the taint.'),
+      finishStep(
+        it,
+        `Once ${name} has no volume attached, lift the taint. Keep the machine off until then.`,
+      ),
     ],
   };
   if (hasEvictingTaint(node)) {
-    const objections = objectionsOf([NODE_ALIVE], it, blank.command);
-    if (objections.length > 0) return { ...blank, objections };
+    if (alive.length > 0) return { ...blank, objections: alive };
     return underWay(it, { ...item, notes: [`${name} has the taint already.`, ...notes] }, effect);
   }
   const objections = objectionsOf(TAINT_GUARDS, it, blank.command);

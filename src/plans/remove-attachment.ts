@@ -1,19 +1,19 @@
 import { type Attachment, attachmentFor } from '../inventory/attachments.ts';
-import { isPresent } from '../inventory/collection.ts';
-import type { Inventory } from '../inventory/inventory.ts';
+import { ifPresent, isPresent } from '../inventory/collection.ts';
+import { ageOf, type Inventory } from '../inventory/inventory.ts';
 import { type Need, needAll } from '../inventory/needs.ts';
 import { NODE_ID_ANNOTATION } from '../inventory/objects/storage.ts';
 import { describeAll, referencesTo, typedName } from '../inventory/reference.ts';
 import { isDetaching, usersOf } from '../rules/attaching.ts';
 import { replacedNodeId } from '../rules/node-identity.ts';
-import { isAlive } from '../rules/nodes.ts';
-import { agree } from '../text/grammar.ts';
+import { isAlive, registeredDriver } from '../rules/nodes.ts';
+import { agree, sentences } from '../text/grammar.ts';
 import { diskName, releaseSteps } from './attachment-steps.ts';
 import { guardedByData, underWay } from './data-guards.ts';
 import { attachmentJoinNeeds, livenessNeeds, userNeeds } from './evidence.ts';
 import { type Consent, type Guard, objectionsOf } from './guards.ts';
 import { blankItem, type Item, type Planner, type Repair, refusedAsUnreadable } from './plan.ts';
-import { poweredOff } from './powered-off.ts';
+import { poweredOff, reviveStep } from './powered-off.ts';
 import { nodeWitnesses } from './witnesses.ts';
 
 interface AttachmentCase extends Planner {
@@ -57,18 +57,36 @@ const GUARDS: readonly Guard<AttachmentCase>[] = [
     test: ({ attachment: { node, nodeName }, alive }) =>
       !alive &&
       `${nodeName} is ${node === 'absent' ? 'gone' : 'not alive'}, and the API cannot show that its machine is off. If it still runs, it may be writing to the disk.`,
+    steps: ({ attachment: { node, nodeName } }) =>
+      node === 'absent' ? [] : [reviveStep(nodeName)],
     override: ({ consent, attachment: { nodeName } }) =>
       poweredOff(consent, nodeName, `the machine behind ${nodeName}`),
   },
   {
     id: 'node-replaced',
-    test: ({ attachment, oldNodeId }) =>
+    test: ({ inventory, attachment, oldNodeId }) =>
       oldNodeId !== undefined &&
-      `The disk was attached to the machine ${oldNodeId}, and another machine is ${attachment.nodeName} now. The driver will ask the new one to detach, so the old one may keep the disk.`,
+      sentences(
+        `The disk was attached to the machine ${oldNodeId}, and`,
+        replacedNodeId(inventory, attachment)
+          ? `another machine is ${attachment.nodeName} now. The driver will ask the new one to detach, so the old one may keep the disk.`
+          : `${attachment.nodeName} has registered anew since, so it may be another machine. The driver will detach from the old one, which may be writing to the disk.`,
+      ),
     override: ({ consent, oldNodeId = '' }) =>
       poweredOff(consent, oldNodeId, `the old machine ${oldNodeId}`),
   },
 ];
+
+/** Until its driver registers, only its age shows that a Node may not be the machine with the disk. */
+function supersededNodeId(inventory: Inventory, attachment: Attachment): string | undefined {
+  const { object, node, nodeName, driver } = attachment;
+  const isNewer =
+    ageOf(inventory, ifPresent(node)?.metadata.creationTimestamp) <
+    ageOf(inventory, object?.metadata.creationTimestamp);
+  return isNewer && !registeredDriver(inventory, nodeName, driver)
+    ? object?.metadata.annotations[NODE_ID_ANNOTATION]
+    : undefined;
+}
 
 function needsOf(inventory: Inventory, name: string): Need[] {
   const object = inventory.volumeAttachments.get(name);
@@ -107,7 +125,8 @@ function planOne(planner: Planner, name: string): Item {
     return underWay(planner, { ...item, notes: ['It is being deleted already.'] }, effect);
 
   const alive = isPresent(node) && isAlive(inventory, node) === true;
-  const oldNodeId = replacedNodeId(inventory, attachment);
+  const oldNodeId =
+    replacedNodeId(inventory, attachment) ?? supersededNodeId(inventory, attachment);
   const whatFollows = (): string => {
     if (object.metadata.finalizers.length === 0)
       return `It has no finalizer, so it goes at once and ${driver} is not asked to detach.`;

@@ -17,12 +17,12 @@ import {
 import { volumeAttachmentsNaming } from '../inventory/volumes.ts';
 import { usersOf } from '../rules/attaching.ts';
 import { fateOf } from '../rules/data-fate.ts';
-import { isReclaimFinalizer } from '../rules/finalizer-names.ts';
+import { isReclaimFinalizer, VOLUME_PROTECTION } from '../rules/finalizer-names.ts';
 import { claimEvidenceNeeds, judgeFinalizers, type StorageObject } from '../rules/finalizers.ts';
 import { matchesAll } from '../rules/selectors.ts';
 import { type Effect, stakesOf } from '../rules/stakes.ts';
-import { listed } from '../text/grammar.ts';
-import { judgeData, withWrite } from './data-guards.ts';
+import { listed, sentences } from '../text/grammar.ts';
+import { judgeData, withheld, withWrite } from './data-guards.ts';
 import { attachmentJoinNeeds, claimsOfVolumesNeed, livenessNeeds, userNeeds } from './evidence.ts';
 import {
   FINALIZER_GUARDS,
@@ -77,7 +77,16 @@ function effectOf(
   };
 }
 
-function needsOf(inventory: Inventory, reference: StorageReference): Need[] {
+function isChosen({ finalizer: named = [] }: FinalizerRequest, name: string): boolean {
+  return named.length === 0 || named.includes(name);
+}
+
+function needsOf(
+  inventory: Inventory,
+  request: FinalizerRequest,
+  reference: StorageReference,
+  inBulk = false,
+): Need[] {
   const object = lookUp(inventory, reference);
   if (object === 'not-seen') return kindNeeds(reference);
   if (object === 'absent' || !isTerminating(object)) return [];
@@ -88,17 +97,20 @@ function needsOf(inventory: Inventory, reference: StorageReference): Need[] {
   return [
     ...kindNeeds(reference),
     claimsOfVolumesNeed(stakes.map(({ volume }) => volume)),
-    ...(erases ? attachmentJoinNeeds() : []),
-    ...ownNeeds(inventory, object),
+    // Who still has a doomed disk is a guard of `--all`, and otherwise a warning.
+    ...(erases ? attachmentJoinNeeds().map((need) => ({ ...need, optional: !inBulk })) : []),
+    ...ownNeeds(inventory, request, object),
   ];
 }
 
 /** What is optional only makes the steps of a refusal exact. */
-function ownNeeds(inventory: Inventory, object: StorageObject): Need[] {
+function ownNeeds(inventory: Inventory, request: FinalizerRequest, object: StorageObject): Need[] {
   switch (object.kind) {
     case 'PersistentVolumeClaim': {
       const isHeld = judgeFinalizers(inventory, object).some(({ heldBy }) => heldBy.length > 0);
-      return [...claimEvidenceNeeds([object]), ...(isHeld ? needIfReadable('nodes') : [])];
+      const finalizers = object.metadata.finalizers.filter((name) => isChosen(request, name));
+      const judged = { ...object, metadata: { ...object.metadata, finalizers } };
+      return [...claimEvidenceNeeds([judged]), ...(isHeld ? needIfReadable('nodes') : [])];
     }
     case 'PersistentVolume': {
       const forSteps = volumeAttachmentsNaming(inventory, object).flatMap((each) => [
@@ -144,7 +156,8 @@ function planOne(
   const narrowing = named.flatMap((name) => ['--finalizer', name]);
   const command = commands.doctor('remove-finalizer', ...commandWords(reference), ...narrowing);
   const blank = blankItem(reference, object, command);
-  const unreadable = refusedAsUnreadable(planner, blank, needsOf(inventory, reference));
+  const needs = needsOf(inventory, request, reference, bulkCommand !== undefined);
+  const unreadable = refusedAsUnreadable(planner, blank, needs);
   if (unreadable || !isPresent(object)) return unreadable ?? blank;
 
   const it = { ...planner, object, minAge };
@@ -152,9 +165,7 @@ function planOne(
     return { ...blank, objections: objectionsOf([NOT_TERMINATING], it, command) };
 
   const { finalizers } = object.metadata;
-  const chosen = judgeFinalizers(inventory, object).filter(
-    ({ name }) => named.length === 0 || named.includes(name),
-  );
+  const chosen = judgeFinalizers(inventory, object).filter(({ name }) => isChosen(request, name));
   const candidates = chosen.filter(({ verdict }) => !bulkCommand || verdict !== 'held');
   const item = {
     ...blank,
@@ -187,7 +198,7 @@ function planOne(
 
   const all = unique(each.map(({ name }) => name));
   const passing = unique(each.filter(({ passes }) => passes).map(({ name }) => name));
-  const leaksInBulk = object.kind === 'PersistentVolume' && !finalizers.some(isReclaimFinalizer);
+  const leaksInBulk = finalizers.every((name) => name === VOLUME_PROTECTION);
   const judge = (removed: readonly string[]): ReturnType<typeof judgeData> =>
     judgeData(planner, item, effectOf(inventory, object, removed), { bulkCommand, leaksInBulk });
   const verdicts = judge(passing.length > 0 ? passing : all);
@@ -201,8 +212,11 @@ function planOne(
       [...own, ...ofData, ...ofReclaim].map((found) => [keyOfObjection(found), found]),
     ).values(),
   ];
-  if (passing.length === 0 || [...tooRecent, ...ofData].some(isRefusal))
-    return { ...item, objections };
+  if (passing.length === 0 || [...tooRecent, ...ofData].some(isRefusal)) {
+    const refused = { ...item, objections };
+    const write = { action: 'remove-finalizer', object, finalizers: all } as const;
+    return bulkCommand ? refused : withheld(refused, judge(all), write);
+  }
 
   const left = finalizers.filter((name) => !passing.includes(name));
   const notes = [
@@ -226,7 +240,7 @@ export function removeFinalizers(
 ): Repair {
   return {
     name: 'remove-finalizer',
-    question: (known) => references.flatMap((reference) => needsOf(known, reference)),
+    question: (known) => references.flatMap((reference) => needsOf(known, request, reference)),
     plan: (advisor) =>
       references.map((reference) => planOne({ ...advisor, consent: request }, request, reference)),
   };
@@ -235,6 +249,7 @@ export function removeFinalizers(
 export function sweepFinalizers(sweep: Sweep, request: FinalizerRequest): Repair {
   const { kind, namespace, selector = [] } = sweep;
   const { finalizer: named = [] } = request;
+  const isNarrowed = selector.length + named.length > 0;
   const swept = (inventory: Inventory): StorageReference[] =>
     inventory[SECTIONS[kind]].items
       .filter(
@@ -242,7 +257,7 @@ export function sweepFinalizers(sweep: Sweep, request: FinalizerRequest): Repair
           isTerminating(object) &&
           (!namespace || object.metadata.namespace === namespace) &&
           matchesAll(selector, object.metadata.labels) &&
-          (named.length === 0 || named.some((name) => object.metadata.finalizers.includes(name))),
+          object.metadata.finalizers.some((name) => isChosen(request, name)),
       )
       .map((object) => ({ ...referenceTo(object), kind }));
   const everywhere = kind === 'PersistentVolumeClaim' ? ['-A'] : [];
@@ -254,10 +269,14 @@ export function sweepFinalizers(sweep: Sweep, request: FinalizerRequest): Repair
   ];
   return {
     name: 'remove-finalizer',
+    ifNone: sentences(
+      `No ${isNarrowed ? 'matching ' : ''}${kind} is Terminating${namespace ? ` in ${namespace}` : ''}.`,
+      namespace && '-A covers every namespace.',
+    ),
     listing: kindNeeds(sweep).find((need) => need.kind === SECTIONS[kind]),
     question: (known) => [
       ...kindNeeds(sweep),
-      ...swept(known).flatMap((reference) => needsOf(known, reference)),
+      ...swept(known).flatMap((reference) => needsOf(known, request, reference, true)),
     ],
     plan: (advisor): Item[] => {
       const { inventory, commands } = advisor;

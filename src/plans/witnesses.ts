@@ -5,6 +5,7 @@ import { isTerminating } from '../inventory/objects/metadata.ts';
 import { type Reference, referenceTo } from '../inventory/reference.ts';
 import { isReclaimFinalizer } from '../rules/finalizer-names.ts';
 import { isAlive, isReady, outOfServiceTaints } from '../rules/nodes.ts';
+import { leaseOf } from './evidence.ts';
 import type { Target } from './writes.ts';
 
 export type Witnessed = Target | Lease;
@@ -28,9 +29,9 @@ export function nodeWitnesses(inventory: Inventory, name: string): Witness[] {
   const node = ifPresent(inventory.nodes.get(name));
   const witnesses: Witness[] = [{ reference: { kind: 'Node', name }, seen: node }];
   if (!node || isAlive(inventory, node)) return witnesses;
-  const namespace = 'kube-node-lease';
-  const seen = ifPresent(inventory.nodeLeases.get(name, namespace));
-  return [...witnesses, { reference: { kind: 'Lease', name, namespace }, seen }];
+  const reference = leaseOf(name);
+  const seen = ifPresent(inventory.nodeLeases.get(name, reference.namespace));
+  return [...witnesses, { reference, seen }];
 }
 
 export function stillHolds({ seen }: Witness, current: Witnessed | undefined): boolean {

@@ -37,6 +37,11 @@ export interface Change {
   readonly retained?: boolean;
 }
 
+/** Whether a disk that was meant to be deleted may outlive its PV. */
+export function isLeak({ outcome }: Fate): boolean {
+  return outcome === 'leaked' || outcome === 'unverifiable';
+}
+
 /** The other PVs that name the same disk. */
 export function volumesSharingDisk(
   inventory: Inventory,
@@ -100,10 +105,19 @@ function fateOfVolume(inventory: Inventory, volume: PersistentVolume, change: Ch
   }
   if (!erases) {
     const is = reclaimErases(volume) ? 'becomes' : 'is';
+    const mayBeLate =
+      reclaimErases(volume) &&
+      wasBound &&
+      claim === 'absent' &&
+      volumeAttachmentsNaming(inventory, volume).length === 0;
     return {
       ...fate(
         'kept',
-        `${name} ${is} Retain, so ${disk} is kept${volumeGoes ? ', though the PV itself goes' : ''}.`,
+        sentences(
+          `${name} ${is} Retain, so ${disk} is kept${volumeGoes ? ', though the PV itself goes' : ''}.`,
+          mayBeLate &&
+            'Check the backend: its deletion may have begun, and Retain cannot stop that.',
+        ),
       ),
       losesVolume: volumeGoes && (reclaimErases(volume) || isPresent(claim)),
     };

@@ -16,6 +16,7 @@ import {
   watchWrites,
 } from '../lab/repairs.ts';
 import { PLUGIN } from '../lab/shell.ts';
+import { serveSnapshots, snapshot } from '../lab/snapshots.ts';
 import { FOREIGN, install, installStage, type Stage, stage, terminating } from '../lab/stage.ts';
 
 const test = repairTests();
@@ -43,7 +44,13 @@ const clone = build.claim('copy', {
   volumeName: null,
   spec: { dataSource: { kind: 'PersistentVolumeClaim', name: 'x' } },
 });
-const forbid = (plural: string) => when(`/${plural}`, (call) => call.refuse(403, 'Forbidden'));
+const SNAPSHOT = 'snapshot.storage.kubernetes.io/pvc-as-source-protection';
+const SNAPSHOTTED: Stage = { claim: 'terminating', claimFinalizers: [SNAPSHOT] };
+const forbid = (plural: string) =>
+  when(
+    (call) => call.path.includes(`/${plural}`),
+    (call) => call.refuse(403, 'Forbidden'),
+  );
 const asVersion = (gitVersion: string) =>
   when('/version', (call) => call.reply(200, JSON.stringify({ gitVersion })));
 
@@ -59,6 +66,7 @@ interface Row {
 
 const claimLine = 'remove-finalizer pvc/x --finalizer kubernetes.io/pvc-protection';
 const volumeLine = 'remove-finalizer pv/pv-x --finalizer kubernetes.io/pv-protection';
+const snapshotLine = `remove-finalizer pvc/x --finalizer ${SNAPSHOT}`;
 const skipLine = `remove-finalizer va/${VA} --finalizer ${build.ATTACHER_FINALIZER}`;
 const detachLine = `remove-attachment ${VA} --wait=false`;
 const taintLine = 'recover-node x --wait=false';
@@ -75,12 +83,12 @@ const ROWS: Row[] = [
   { guard: 'data-destroyed', when: 'an evicted pod holds a Terminating claim', stage: { node: 'dead', pod: 'terminating', claim: 'terminating', policy: 'Delete' }, line: offLine, liftedBy: DATA },
   { guard: 'shared-disk-destroyed', when: 'a second PV names the disk', stage: { claim: 'terminating', policy: 'Delete', twin: 'Retain' }, line: claimLine, liftedBy: ['--retain'] },
   { guard: 'shared-disk-destroyed', when: 'a detach frees the other PV of the disk', stage: { attachment: 'attached' }, more: [build.volume('restored', { handle: 'vol-x', policy: 'Delete', claim: { metadata: { name: 'old', namespace: 'default', uid: 'dead' } }, status: { phase: 'Released' } })], line: detachLine, liftedBy: ['--retain'] },
-  { guard: 'mounted-disk-destroyed', when: 'a live node has the disk mounted', stage: { claim: 'terminating', policy: 'Delete', attachment: 'attached', inUse: true }, line: claimLine, liftedBy: ['--retain'] },
+  { guard: 'mounted-disk-destroyed', when: '--all meets a mounted disk', stage: { claim: 'terminating', policy: 'Delete', inUse: true }, line: 'remove-finalizer pvc --all', liftedBy: ['--retain'] },
   { guard: 'mounted-disk-destroyed', when: '--all meets an attached disk', stage: { claim: 'terminating', policy: 'Delete', attachment: 'attached' }, line: 'remove-finalizer pvc --all', liftedBy: ['--retain'] },
   { guard: 'volume-leaked', when: 'a PV goes with its claim', stage: { claim: 'terminating', volume: 'terminating', policy: 'Delete' }, line: claimLine, liftedBy: ['--leak-volume'] },
   { guard: 'volume-leaked', when: 'a Retain PV goes with its claim', stage: { claim: 'terminating', volume: 'terminating' }, line: claimLine, liftedBy: ['--leak-volume'] },
   { guard: 'volume-leaked', when: 'a PV loses its reclaim finalizer', stage: { claim: 'gone', volume: 'terminating', policy: 'Delete', volumeFinalizers: RECLAIMED }, line: `remove-finalizer pv/pv-x --finalizer ${build.PROVISIONER_FINALIZER}`, liftedBy: ['--leak-volume'] },
-  { guard: 'volume-leaked', when: 'only pv-protection is left', stage: { claim: 'gone', volume: 'terminating', policy: 'Delete' }, line: 'remove-finalizer pv --all', liftedBy: ['--leak-volume'] },
+  { guard: 'reclaim-unverifiable', when: 'only pv-protection is left', stage: { claim: 'gone', volume: 'terminating', policy: 'Delete' }, line: 'remove-finalizer pv --all', liftedBy: ['--leak-volume'] },
   { guard: 'volume-leaked', when: '--retain joins a detach that is under way', stage: { claim: 'gone', volume: 'terminating', policy: 'Delete', volumeFinalizers: RECLAIMED, attachment: 'detaching' }, line: `${detachLine} --retain`, liftedBy: ['--leak-volume'] },
   { guard: 'volume-leaked', when: '--all meets a claim whose PV goes too', stage: { claim: 'terminating', volume: 'terminating' }, line: 'remove-finalizer pvc --all' },
   { guard: 'evidence-unreadable', when: 'pods are forbidden', stage: { claim: 'terminating' }, line: claimLine, hook: forbid('pods') },
@@ -94,6 +102,9 @@ const ROWS: Row[] = [
   { guard: 'claim-in-use', when: 'a finished pod names it', stage: { claim: 'terminating', pod: 'finished' }, line: claimLine },
   { guard: 'copy-unfinished', when: 'a clone is pending', stage: { claim: 'terminating', claimFinalizers: [CLONE] }, more: [clone], line: `remove-finalizer pvc/x --finalizer ${CLONE}` },
   { guard: 'copy-abandoned', when: 'the clone is Terminating', stage: { claim: 'terminating', claimFinalizers: [CLONE] }, more: [terminating(clone)], line: `remove-finalizer pvc/x --finalizer ${CLONE}`, liftedBy: ['--owner-gone'] },
+  { guard: 'copy-unfinished', when: 'a snapshot is not ready', stage: SNAPSHOTTED, more: [snapshot('unready')], line: snapshotLine },
+  { guard: 'copy-abandoned', when: 'the snapshot is Terminating', stage: SNAPSHOTTED, more: [terminating(snapshot('abandoned')), snapshot('ready', { readyToUse: true })], line: snapshotLine, liftedBy: ['--owner-gone'] },
+  { guard: 'evidence-unreadable', when: 'snapshots are forbidden', stage: SNAPSHOTTED, line: snapshotLine, hook: forbid('volumesnapshots') },
   { guard: 'volume-bound', when: 'its claim lives', stage: { volume: 'terminating' }, line: volumeLine },
   { guard: 'volume-attached', when: 'an attachment names it', stage: { claim: 'gone', volume: 'terminating', attachment: 'attached' }, line: volumeLine },
   { guard: 'detach-skipped', when: 'the driver has not answered', stage: { attachment: 'detaching' }, line: skipLine, liftedBy: ['--backend-detached'] },
@@ -128,6 +139,7 @@ for (const row of ROWS) {
   test(`${row.guard}: ${row.when}`, async ({ cluster, repair, skip }) => {
     const { guard, line, liftedBy = [] } = row;
     if (cluster.minor < 26 && line.startsWith('recover-node')) skip('no out-of-service taint');
+    await using _ = line === snapshotLine ? await serveSnapshots(cluster.api) : undefined;
     await install(cluster.api, [...stage('x', row.stage).objects, ...(row.more ?? [])]);
     await using proxy = await FaultProxy.start(cluster, ...(row.hook ? [row.hook] : []));
     const run = (flags: string) => repair(`${line} -o json ${flags}`, proxy.kubeconfig('repairer'));
@@ -199,6 +211,47 @@ test('lists every failed guard, and each override lifts only its own', async ({
   expect(await left('--retain')).toEqual(['node-replaced', 'volume-in-use', 'volume-leaked']);
 });
 
+test("a snapshot's finalizer is stale with no such kind, or once it is ready", async ({
+  cluster,
+  repair,
+}) => {
+  await installStage(cluster.api, 'x', SNAPSHOTTED);
+  const dryRun = async () => (await repair('remove-finalizer pvc/x --dry-run')).code;
+  expect(await dryRun()).toBe(0);
+  await using _ = await serveSnapshots(cluster.api);
+  const copy = await cluster.api.create(snapshot('copy'));
+  expect(await dryRun()).toBe(3);
+  const [{ outcome }] = (await repair('remove-finalizer pvc --all -o json')).json().items;
+  expect(outcome).toBe('held');
+
+  await cluster.api.patchStatus(copy, { readyToUse: true });
+
+  expect(await dryRun()).toBe(0);
+});
+
+test('reads the one Lease where it may not list them', async ({ cluster, repair }) => {
+  const { lease } = await installStage(cluster.api, 'x', {
+    node: 'cut-off',
+    attachment: 'attached',
+    inUse: true,
+  });
+  await using proxy = await FaultProxy.start(
+    cluster,
+    when(
+      (call) => call.path.endsWith('/leases'),
+      (call) => call.refuse(403, 'Forbidden'),
+    ),
+  );
+  const run = () =>
+    repair(`${detachLine} --powered-off x -y -o json`, proxy.kubeconfig('repairer'));
+  expect(guardsOf(await run())).toEqual(['volume-in-use']);
+
+  await cluster.api.delete(lease);
+
+  const result = await run();
+  expect([result.code, result.json().unchecked]).toEqual([0, []]);
+});
+
 test('follows ownership through a pod on another node', async ({ cluster, repair, skip }) => {
   if (cluster.minor < 26) skip('no out-of-service taint');
   const driver = stage('x', { node: 'dead', pod: 'running' });
@@ -229,6 +282,10 @@ test('prints the plan, then what it wrote and what comes next', async ({ cluster
   expect(await doctor()).toMatchInlineSnapshot(`
     "Context: lab
     Server:  SERVER
+
+    pvc/x (default)
+      Would:    remove the finalizer kubernetes.io/pvc-protection from pvc/x
+                (default)
 
     Refused pvc/x (default): data-destroyed
       pv/pv-x is Delete, so disk vol-x is deleted with all its data once the PV is
@@ -323,7 +380,7 @@ test('adds and lifts the taint among others, and names pods that tolerate it', a
       Data:     pv/pv-x is not being released, so disk vol-x is kept.
       Override: power-unknown. The API cannot show that the machine behind x is off.
                 If it is only cut off, it may still be writing to its disks.
-      Note:     x has 1 volume attached: disk vol-x.
+      Note:     x has 1 volume attached: disk vol-x of pvc/x (default).
       Note:     pod/x (default) tolerates the taint and stays.
       Note:     The volumes of pod/x (default) stay attached until you delete that
                 pod.
@@ -339,7 +396,8 @@ test('adds and lifts the taint among others, and names pods that tolerate it', a
            kubectl delete pod/x -n default --wait=false --context lab
 
     Next:
-      - Keep the machine off until its volumes are detached, then lift the taint.
+      - Once x has no volume attached, lift the taint. Keep the machine off until
+        then.
           kubectl volume-doctor recover-node x --finish --context lab
     exit 2"
   `);

@@ -80,7 +80,7 @@ const REFUSED: [string, Stage, string, (api, staged) => Promise<unknown>, string
   ['the node is re-created', deadNode, taintLine, recreate('node'), 'changed-since-plan', [LATE, IN_FLIGHT]],
   ['the policy becomes Delete', staleClaim, claimLine, setPolicy('Delete'), 'data-destroyed', [EARLY, LATE]],
   ['the policy becomes Delete, which the plan did not show', staleClaim, `${claimLine} --delete-data`, setPolicy('Delete'), 'changed-since-plan', [EARLY, LATE]],
-  ["the PV's own policy becomes Delete", { claim: 'gone', volume: 'terminating' }, 'remove-finalizer pv/pv-x', setPolicy('Delete'), 'volume-leaked', [LATE, IN_FLIGHT]],
+  ["the PV's own policy becomes Delete", { claim: 'gone', volume: 'terminating' }, 'remove-finalizer pv/pv-x', setPolicy('Delete'), 'reclaim-unverifiable', [LATE, IN_FLIGHT]],
   ['the PV is deleted', staleClaim, claimLine, (api, { volume }) => api.delete(volume), 'volume-leaked', [LATE]],
   ['a claim on the node is deleted', { ...deadNode, pod: 'terminating', policy: 'Delete' }, taintLine, (api, { claim }) => api.delete(claim), 'data-destroyed', [EARLY, LATE]],
   ['the node comes back', deadNode, taintLine, comeBack, 'node-alive', [EARLY, LATE, IN_FLIGHT]],
@@ -179,6 +179,48 @@ test('still sets Retain when the claim goes by itself after the plan', async ({
 
   expect((await repair(`${claimLine} --retain --yes`, proxy.kubeconfig('repairer'))).code).toBe(0);
   expect((await api.get(volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
+});
+
+test('is done when Retain makes the provisioner let the PV go at once', async ({
+  cluster,
+  repair,
+}) => {
+  const { api } = cluster;
+  const { volume } = await installStage(api, 'x', {
+    claim: 'gone',
+    volume: 'terminating',
+    policy: 'Delete',
+    volumeFinalizers: [build.PROVISIONER_FINALIZER],
+  });
+  await using proxy = await FaultProxy.start(
+    cluster,
+    when(isRepair, async (call) => {
+      const { status, body, headers } = await call.fetch();
+      await api.patch(volume, { metadata: { finalizers: null } });
+      call.reply(status, body, headers);
+    }),
+  );
+
+  const result = await repair(
+    'remove-finalizer pv/pv-x --retain --leak-volume -y -o json',
+    proxy.kubeconfig('repairer'),
+  );
+
+  expect(result.json().items).toMatchObject([
+    { outcome: 'done', writes: [{ written: true }, { written: false }] },
+  ]);
+});
+
+test('says what it wrote before it waits', async ({ cluster, shell }) => {
+  await installStage(cluster.api, 'x', { attachment: 'attached' });
+  const child = shell.spawn(process.execPath, [PLUGIN, 'remove-attachment', VA, '-y']);
+  onTestFinished(() => void child.kill());
+  let stdout = '';
+  child.stdout.on('data', (chunk) => {
+    stdout += chunk;
+  });
+
+  await expect.poll(() => stdout, { timeout: 20_000 }).toContain(`va/${VA} deleted`);
 });
 
 test('keeps the claim while something undoes Retain', async ({ cluster, repair }) => {

@@ -1,0 +1,66 @@
+import { unique } from '../inventory/index-by.ts';
+import { describe, typedName } from '../inventory/reference.ts';
+import { diskOf } from '../inventory/volumes.ts';
+import type { Item } from '../plans/plan.ts';
+import type { Fate } from '../rules/data-fate.ts';
+import { agree, listed } from '../text/grammar.ts';
+import { printable } from '../text/printable.ts';
+import type { Tone } from './style.ts';
+
+/** One labelled line of a plan. */
+export type Field = readonly [label: string, text: string, tone?: Tone];
+
+export const FATE_TONES: Partial<Record<Fate['outcome'], Tone>> = {
+  destroyed: 'bad',
+  leaked: 'caution',
+  unverifiable: 'caution',
+};
+
+function fateOfEach({ outcome, losesVolume, explanation }: Fate): string {
+  switch (outcome) {
+    case 'kept':
+      return `Each disk is kept${losesVolume ? ', though its PV goes' : ''}.`;
+    case 'destroyed':
+      return 'All the data on each disk is deleted once its PV is released.';
+    case 'leaked':
+      return 'Each PV goes without being reclaimed, so its disk is likely left behind.';
+    case 'unverifiable':
+      return 'The API cannot show whether these disks were deleted already. Check the backend.';
+    case 'none':
+    case 'unknown':
+      return explanation;
+  }
+}
+
+/** The item's plan with no name in it, to stand for all that are like it. Undefined if it is not routine. */
+export function commonFields(item: Item): Field[] | undefined {
+  const { writes, fates, affected, objections, notes } = item;
+  const last = writes.at(-1);
+  const isRoutine =
+    last?.action === 'remove-finalizer' &&
+    item.object.kind !== 'VolumeAttachment' &&
+    affected.length === 0 &&
+    fates.length <= 1;
+  if (!isRoutine) return undefined;
+  const { finalizers } = last;
+  const what = `${agree(finalizers, 'finalizer', 'finalizers')} ${listed(finalizers, finalizers.length)}`;
+  return [
+    ...writes
+      .slice(0, -1)
+      .map((): Field => ['Write', 'set the reclaim policy of each PV to Retain']),
+    ['Write', `remove the ${what} from each`],
+    ...fates.map((fate): Field => ['Data', fateOfEach(fate), FATE_TONES[fate.outcome]]),
+    ...unique(objections.flatMap(({ lifted, guard }) => (lifted ? guard : []))).map(
+      (guard): Field => ['Override', guard, 'caution'],
+    ),
+    ...notes.map((note): Field => ['Note', note]),
+  ];
+}
+
+/** The object, its PV and its disk. Never folded, so that a handle can be copied. */
+export function batchRow({ object, fates: [fate] }: Item): string {
+  const volume = fate?.volume;
+  const handle = volume && diskOf(volume)?.handle;
+  const names = unique([describe(object), ...(volume ? [typedName(volume)] : [])]);
+  return printable([...names, ...(handle ? [`disk ${handle}`] : [])].join('  '));
+}
