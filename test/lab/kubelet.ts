@@ -14,7 +14,7 @@ import {
 } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { type Binaries, which } from './binaries.ts';
@@ -79,10 +79,11 @@ export async function startKubelet(
 ) {
   const folder = mkdtempSync(join(tmpdir(), 'volume-doctor-kubelet-'));
   const at = (path: string) => join(folder, path);
-  for (const path of ['log', 'bin']) mkdirSync(at(path));
+  for (const path of ['log', 'bin', 'lib']) mkdirSync(at(path));
   // The originals may be under a home folder that `nobody` cannot enter.
   share(kubeletOf(cluster.binaries), at('kubelet'));
   share(process.execPath, at('node'));
+  for (const library of nodeLibraries()) share(library, at(`lib/${basename(library)}`));
   copyFileSync(fileURLToPath(new URL('kubelet-node.mjs', import.meta.url)), at('node.mjs'));
   copyFileSync(cluster.caFile, at('ca.crt'));
   const kubeconfig = readFileSync(cluster.kubeconfig('control-plane'), 'utf8');
@@ -120,7 +121,8 @@ export async function startKubelet(
   writeFileSync(logFile, '');
   if (IS_ROOT) for (const path of [folder, at('log')]) chownSync(path, NOBODY, NOBODY);
   const [program, ...args] = [
-    ...[...ISOLATED, 'sh', '-ec', PREPARE, 'sh', at('node'), at('node.mjs'), folder, port],
+    ...[...ISOLATED, 'sh', '-ec', PREPARE, 'sh'],
+    ...['env', `LD_LIBRARY_PATH=${at('lib')}`, at('node'), at('node.mjs'), folder, port],
     at('kubelet'),
     `--config=${at('config.json')}`,
     `--kubeconfig=${at('kubeconfig')}`,
@@ -149,6 +151,12 @@ export async function startKubelet(
     throw error;
   }
   return { readLog: daemon.readLog, stop };
+}
+
+/** What this Node loads from outside the system's folders, such as its own libnode.so. */
+function nodeLibraries() {
+  const { stdout } = spawnSync('ldd', [process.execPath], { encoding: 'utf8' });
+  return stdout?.match(/(?<==> )(?!(\/usr)?\/lib)\/.*(?= \()/g) ?? [];
 }
 
 function share(program: string, path: string) {
