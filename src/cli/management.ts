@@ -8,6 +8,7 @@ import type { Machine } from '../inventory/objects/cluster-api.ts';
 import { uncheckedLines } from '../output/unchecked.ts';
 import { drainRuleNeeds } from '../rules/drain.ts';
 import { machinesInWait } from '../rules/machine-wait.ts';
+import { flagsForContext } from '../sources/kubeconfig/flags.ts';
 import type { Commands } from '../text/commands.ts';
 import type { CommonFlags } from './options.ts';
 import { Session } from './session.ts';
@@ -29,16 +30,9 @@ function managementContextOf({ flags }: Session): string | undefined {
   return (flags as CommonFlags & ManagementFlags).managementContext || undefined;
 }
 
-/** Flags that name a server or an identity are the workload's: a token must not go elsewhere. */
 function sessionAt({ host, flags }: Session, context: string): Session {
-  const { kubeconfig, kuberc, namespace, requestTimeout, disableCompression, v } = flags;
-  const connection = { kubeconfig, kuberc, namespace, requestTimeout, disableCompression, v };
-  return new Session(host, {
-    ...connection,
-    context,
-    color: flags.color,
-    chunkSize: flags.chunkSize,
-  });
+  const { color, chunkSize } = flags;
+  return new Session(host, { ...flagsForContext(flags, context), color, chunkSize });
 }
 
 /** Commands aimed at the cluster that holds the Machine. */

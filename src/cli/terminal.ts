@@ -1,5 +1,5 @@
 import { Chalk } from 'chalk';
-import type { Host } from '../host.ts';
+import { canRedraw, ERASE_LINE, type Host } from '../host.ts';
 import { paragraph } from '../output/prose.ts';
 import type { Style } from '../output/style.ts';
 import { printable } from '../text/printable.ts';
@@ -7,7 +7,6 @@ import type { CommonFlags } from './options.ts';
 
 /** A quick command should not flicker. */
 const PROGRESS_DELAY_MS = 400;
-const ERASE_LINE = '\r\x1b[K';
 
 function styleOf(host: Host, stream: NodeJS.WriteStream, color: CommonFlags['color']): Style {
   // chalk does not look at NO_COLOR.
@@ -57,8 +56,8 @@ export class Terminal {
 
   /** A passing status line, on a terminal only. Any output, or an empty text, clears it. */
   progress(text: string): void {
-    const { stderr, env } = this.#host;
-    if (!stderr.isTTY || env.TERM === 'dumb') return;
+    if (!canRedraw(this.#host)) return;
+    const { stderr } = this.#host;
     this.#progress = printable(text).slice(0, (stderr.columns || 80) - 1);
     const show = (): void => {
       stderr.write(ERASE_LINE + this.#progress);

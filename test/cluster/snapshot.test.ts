@@ -209,7 +209,7 @@ test('a failure leaves the old file, and nothing else', async ({ shell, home }) 
   expect(forbidden).toMatchObject({ code: 1, stderr: expect.stringContaining('forbidden') });
   expect(diskFull).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/^error: cannot write .*incident.json: EFBIG/),
+    stderr: expect.stringMatching(/^error: cannot write .*incident.json: file too large/),
   });
   expect(readdirSync(folder)).toEqual(['incident.json']);
   expect(readFileSync(file, 'utf8')).toBe('the last good one');

@@ -144,7 +144,7 @@ describe('under default settings', () => {
     }
 
     await failed;
-    expect(stderr).toEqual([`Warning: ${client.target.server} is slow to answer; still trying\n`]);
+    expect(stderr).toEqual([`warning: ${client.target.server} is slow to answer; still trying\n`]);
   });
 
   test.for(['server', 'http', 'socks5'])(

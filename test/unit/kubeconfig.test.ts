@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { contextNames } from '../../src/sources/api/connect.ts';
+import { entryNames } from '../../src/cli/completion/names.ts';
 import { proxyFor } from '../../src/sources/api/proxy/choice.ts';
 import { resolveConnection } from '../../src/sources/kubeconfig/resolve.ts';
 import { test } from '../lab/fixtures.ts';
@@ -34,8 +34,8 @@ test('the namespace is the flag, then the context, then default', ({ home }) => 
   ]);
 });
 
-test('contexts are listed for completion', async ({ home }) => {
-  expect(await contextNames({}, hostWith(home, CONFIG))).toEqual(['2024-01-01', 'prod']);
+test('contexts are listed for completion', ({ home }) => {
+  expect(entryNames('context', [], hostWith(home, CONFIG))).toEqual(['2024-01-01', 'prod']);
 });
 
 test.for([

@@ -287,9 +287,13 @@ describe('logs --file', () => {
   });
 
   test.for([
-    ['a missing file', undefined, /cannot read log: ENOENT/],
-    ['a folder', 'folder', /cannot read log: EISDIR/],
-    ['cut gzip', gzipSync(klog(ENABLED)).subarray(0, 40), /cannot read log: unexpected end/],
+    ['a missing file', undefined, /cannot read log: no such file/],
+    ['a folder', 'folder', /cannot read log: illegal operation on a directory/],
+    [
+      'cut gzip',
+      gzipSync(klog(ENABLED)).subarray(0, 40),
+      /cannot read log: the gzip data is damaged or cut short/,
+    ],
     ['UTF-16', Buffer.from(`\uFEFF${klog(ENABLED)}`, 'utf16le'), /neither UTF-8.*\n.*UTF-16/],
   ] as const)('refuses %s', async ([, content, message], { shell, home }) => {
     if (content === 'folder') mkdirSync(join(home, 'log'));

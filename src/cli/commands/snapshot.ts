@@ -6,9 +6,12 @@ import { uncheckedLines } from '../../output/unchecked.ts';
 import { count } from '../../text/grammar.ts';
 import type { CommandDefinition } from '../definition.ts';
 import { EXIT, type ExitCode } from '../exit-codes.ts';
+import { interruptible } from '../interruption.ts';
 import { isUnread, requireRead } from '../lookup.ts';
 import { inventoryWithMachines, managementContextOption } from '../management.ts';
 import { allNamespacesOption, fromOption } from '../options.ts';
+
+const MAIN_KINDS = ['nodes', 'pods', 'claims', 'volumes', 'volumeAttachments'] as const;
 
 /** All that any report can ask for. */
 const snapshotQuestion: Question = (known) => [
@@ -34,17 +37,14 @@ export const snapshot: CommandDefinition = {
     const { terminal } = session;
     const inventory = await inventoryWithMachines(session, snapshotQuestion);
     // An empty snapshot must not replace a good one.
-    if (
-      (['nodes', 'pods', 'claims', 'volumes', 'volumeAttachments'] as const).every((kind) =>
-        isUnread(inventory, kind),
-      )
-    )
-      requireRead(inventory, 'nodes');
+    if (MAIN_KINDS.every((kind) => isUnread(inventory, kind))) requireRead(inventory, 'nodes');
     if (path === '-') {
       terminal.print([[...snapshotText(inventory)].join('').trimEnd()]);
     } else {
       const { writeWhole } = await import('../../sources/files/write-whole.ts');
-      await writeWhole(path, snapshotText(inventory));
+      await interruptible(session.host, (signal) =>
+        writeWhole(path, snapshotText(inventory), signal),
+      );
       const { nodes, pods, volumes } = inventory;
       terminal.say(
         `Saved ${count(nodes.items.length, 'node')}, ${count(pods.items.length, 'pod')} and ${count(volumes.items.length, 'volume')} to ${path}`,

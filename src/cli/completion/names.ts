@@ -4,7 +4,7 @@ import { unique } from '../../inventory/index-by.ts';
 import { kindNamed } from '../../inventory/kinds.ts';
 import { connect } from '../../sources/api/connect.ts';
 import { listNames } from '../../sources/cluster/names.ts';
-import type { ConnectionFlags } from '../../sources/kubeconfig/flags.ts';
+import { type ConnectionFlags, flagsForContext } from '../../sources/kubeconfig/flags.ts';
 import { type EntryKind, loadKubeconfig } from '../../sources/kubeconfig/merge.ts';
 import { CATALOGUE } from '../catalogue.ts';
 import type { FlagUse } from '../command-line.ts';
@@ -35,9 +35,7 @@ export async function objectNames(
   try {
     const flags = connectionFlags(uses);
     const context = type === 'machine' && use('--management-context')?.value;
-    // Flags that name a server or an identity are the workload's: a token must not go elsewhere.
-    const { kubeconfig, kuberc } = flags;
-    const client = await connect(context ? { kubeconfig, kuberc, context } : flags, host, {
+    const client = await connect(context ? flagsForContext(flags, context) : flags, host, {
       interactive: false,
     });
     const own = type === 'machine' ? flags.namespace : client.target.namespace;

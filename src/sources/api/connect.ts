@@ -1,6 +1,5 @@
-import type { Host } from '../../host.ts';
+import { canRedraw, ERASE_LINE, type Host } from '../../host.ts';
 import type { ConnectionFlags } from '../kubeconfig/flags.ts';
-import { loadKubeconfig } from '../kubeconfig/merge.ts';
 import { resolveConnection } from '../kubeconfig/resolve.ts';
 import type { ApiClient } from './client.ts';
 import { Credentials, UNATTENDED_LIMIT_MS } from './credentials/credentials.ts';
@@ -31,7 +30,7 @@ export async function connect(
 
   const print = (line: string): void => {
     // A progress line may be showing, with the cursor at its end.
-    const erase = host.stderr.isTTY && host.env.TERM !== 'dumb' ? '\r\x1b[K' : '';
+    const erase = canRedraw(host) ? ERASE_LINE : '';
     if (interactive) host.stderr.write(`${erase}${line}\n`);
   };
   return new HttpClient({
@@ -39,11 +38,7 @@ export async function connect(
     route,
     credentials,
     requestTimeoutMs: flags.requestTimeout ?? (interactive ? undefined : UNATTENDED_LIMIT_MS),
-    warn: (line) => print(`Warning: ${line}`),
+    warn: (line) => print(`warning: ${line}`),
     trace: flags.v ? print : undefined,
   });
-}
-
-export async function contextNames(flags: ConnectionFlags, host: Host): Promise<string[]> {
-  return [...loadKubeconfig(flags, host).context.keys()].sort();
 }

@@ -1,6 +1,7 @@
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { V1Status } from '@kubernetes/client-node';
 import type { UserError } from '../../errors.ts';
+import { peek } from '../bytes.ts';
 import type { Connection } from '../kubeconfig/connection.ts';
 import {
   type ApiRequest,
@@ -24,14 +25,7 @@ export class Refusal extends Error {
   readonly #isUnauthorizedStatus: boolean;
 
   static async read(response: IncomingMessage, body: AsyncIterable<Buffer>): Promise<Refusal> {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of body) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > LONGEST_BODY_BYTES) break;
-    }
-    const bytes = Buffer.concat(chunks);
+    const { head: bytes } = await peek(body, LONGEST_BODY_BYTES);
     const type = response.headers['content-type'] ?? '';
     const message = await statusMessage(bytes, type).catch(() => undefined);
     const plain = type.startsWith('text/plain') ? bytes.toString().trim().split('\n')[0] : '';

@@ -1,5 +1,6 @@
 import { isRecord } from '../../inventory/trim.ts';
 import { MINUTE, SECOND } from '../../text/duration.ts';
+import type { Raw } from '../field.ts';
 
 /** A kubelet reports its node's status at least every five minutes, plus jitter. */
 const HEARTBEAT_INTERVAL = 6 * MINUTE;
@@ -31,7 +32,7 @@ export class CaptureTime {
   }
 
   /** Takes an object before it is trimmed. */
-  observe({ metadata, spec, status, lastTimestamp }: Readonly<Record<string, unknown>>): void {
+  observe({ metadata, spec, status, lastTimestamp }: Raw): void {
     this.#note(lastTimestamp);
     if (isRecord(spec)) this.#note(spec.renewTime);
     if (isRecord(metadata)) {

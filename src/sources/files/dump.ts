@@ -4,11 +4,12 @@ import { buildInventory, type Inventory } from '../../inventory/inventory.ts';
 import { isOfInterest, KIND_NAMES, type KindName, kindNamed } from '../../inventory/kinds.ts';
 import type { KubernetesObject } from '../../inventory/objects/metadata.ts';
 import { ShapeError, trim } from '../../inventory/trim.ts';
+import { field } from '../field.ts';
 import { LIMITS } from '../input-limits.ts';
 import type { ApiKind } from './api-kinds.ts';
 import { CaptureTime } from './capture-time.ts';
 import { withCoverage } from './coverage.ts';
-import { field, type Listing } from './listing.ts';
+import type { Listing } from './listing.ts';
 
 export interface Found {
   readonly section: KindName;

@@ -1,5 +1,5 @@
 import { API_KINDS, type ApiKind } from './api-kinds.ts';
-import type { DumpFile } from './walk.ts';
+import type { DumpFile } from './dump-file.ts';
 
 /** What a file's path says of it. `root` is the top of the must-gather or bundle that holds it. */
 export type Place = { readonly root?: string } & (

@@ -1,5 +1,6 @@
 import { EVERYWHERE, type Scope } from '../../inventory/collection.ts';
 import { isRecord } from '../../inventory/trim.ts';
+import { field, type Raw } from '../field.ts';
 import type { ApiKind } from './api-kinds.ts';
 
 /** A claim by a file to hold every object of a kind in a scope. */
@@ -16,12 +17,6 @@ export interface Listing {
 const MOST_NAMED = 10;
 /** A pod, its claim, PV and attachment, and a node. */
 const CHAIN_LENGTH = 5;
-
-type Raw = Readonly<Record<string, unknown>>;
-
-export function field(object: unknown, ...path: string[]): unknown {
-  return path.reduce((value, key) => (isRecord(value) ? value[key] : undefined), object);
-}
 
 /** What the items of one list give away about the command that printed it. */
 export class ListTraits {

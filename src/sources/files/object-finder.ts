@@ -1,15 +1,14 @@
 import { EVERYWHERE } from '../../inventory/collection.ts';
 import { inventoryOfSnapshot, isSnapshot } from '../../inventory/snapshot.ts';
 import { isRecord, ShapeError } from '../../inventory/trim.ts';
+import { field, type Raw } from '../field.ts';
 import type { DocumentSink } from '../split-json.ts';
 import { API_KINDS, type ApiKind, apiKindFor } from './api-kinds.ts';
 import type { CaptureTime } from './capture-time.ts';
 import { type Contents, checkObjectCount, trimForSections } from './dump.ts';
 import type { Place } from './layout.ts';
-import { field, ListTraits } from './listing.ts';
+import { ListTraits } from './listing.ts';
 import { REFUSAL, Remarks } from './remarks.ts';
-
-type Raw = Readonly<Record<string, unknown>>;
 
 const ALWAYS_WITH_STATUS = [
   'Node',

@@ -2,11 +2,13 @@ import { UserError } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import { unique } from '../../inventory/index-by.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
+import { peek } from '../bytes.ts';
+import { cannotRead, labelOf } from '../file-errors.ts';
 import { type Contents, Dump } from './dump.ts';
+import type { DumpFile } from './dump-file.ts';
 import { type Place, placeOf } from './layout.ts';
-import { peek } from './peek.ts';
 import { HOW_TO_SAVE, readObjects } from './read-objects.ts';
-import { cannotRead, type DumpFile, filesAt } from './walk.ts';
+import { filesAt } from './walk.ts';
 
 const NOTE_BYTES = 64 * 1024;
 
@@ -16,7 +18,7 @@ export async function readFiles(paths: readonly string[], host: Host): Promise<I
   let used = 0;
   for (const path of unique(paths)) used += await readPath(path, host, dump);
   if (used === 0) {
-    const names = paths.map((path) => (path === '-' ? 'standard input' : path)).join(', ');
+    const names = paths.map(labelOf).join(', ');
     throw new UserError(`found no nodes, pods or storage objects in ${names}`, HOW_TO_SAVE);
   }
   return dump.inventory();
@@ -59,7 +61,7 @@ async function readPath(path: string, host: Host, dump: Dump): Promise<number> {
   for (const [file, outcome] of strays) if (!isCollectors(file)) use(file, outcome);
   if (!wasRead)
     throw new UserError(
-      `found no .json or .yaml file of Kubernetes objects in ${path}`,
+      `found no .json or .yaml file of Kubernetes objects in ${labelOf(path)}`,
       HOW_TO_SAVE,
     );
   return used;

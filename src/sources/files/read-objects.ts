@@ -1,12 +1,12 @@
 import { UserError } from '../../errors.ts';
+import { peek } from '../bytes.ts';
 import { splitJson } from '../split-json.ts';
 import type { CaptureTime } from './capture-time.ts';
 import type { Contents } from './dump.ts';
+import type { DumpFile } from './dump-file.ts';
 import type { Place } from './layout.ts';
 import { ObjectFinder } from './object-finder.ts';
-import { peek } from './peek.ts';
 import { Remarks } from './remarks.ts';
-import type { DumpFile } from './walk.ts';
 
 const HEAD_BYTES = 64 * 1024;
 const BYTE_ORDER_MARK = '\ufeff';

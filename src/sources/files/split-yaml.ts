@@ -1,20 +1,10 @@
 import { StringDecoder } from 'node:string_decoder';
-import { CORE_SCHEMA, type LoadOptions, load, Type, YAMLException } from 'js-yaml';
+import { type LoadOptions, load, YAMLException } from 'js-yaml';
 import { LIMITS, tooDeep, tooLarge } from '../input-limits.ts';
 import type { DocumentSink } from '../split-json.ts';
+import { YAML_SCHEMA } from '../yaml-schema.ts';
 
-/** The core schema leaves timestamps as text. */
-const OPTIONS: LoadOptions & { maxDepth: number } = {
-  schema: CORE_SCHEMA.extend({
-    implicit: [
-      new Type('tag:yaml.org,2002:merge', {
-        kind: 'scalar',
-        resolve: (text: unknown): boolean => text === '<<',
-      }),
-    ],
-  }),
-  maxDepth: LIMITS.depth,
-};
+const OPTIONS: LoadOptions & { maxDepth: number } = { schema: YAML_SCHEMA, maxDepth: LIMITS.depth };
 
 const DOCUMENT_MARKER = /^(---|\.\.\.)(\s|$)/;
 const ITEMS_KEY = /^items:\s*(#.*)?$/;

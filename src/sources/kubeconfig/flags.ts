@@ -24,3 +24,9 @@ export interface ConnectionFlags {
   /** The log level. */
   readonly v?: number;
 }
+
+/** Flags that name a server or an identity stay behind: a token must not go to another cluster. */
+export function flagsForContext(flags: ConnectionFlags, context: string): ConnectionFlags {
+  const { kubeconfig, kuberc, namespace, requestTimeout, disableCompression, v } = flags;
+  return { kubeconfig, kuberc, namespace, requestTimeout, disableCompression, v, context };
+}

@@ -1,6 +1,7 @@
 import { delimiter } from 'node:path';
 import { UserError } from '../../errors.ts';
 import type { Host } from '../../host.ts';
+import { unique } from '../../inventory/index-by.ts';
 import type { ConnectionFlags } from './flags.ts';
 import { inKubeFolder, readSettings, Settings } from './settings-file.ts';
 
@@ -33,7 +34,7 @@ export function loadKubeconfig(flags: ConnectionFlags, host: Host): Kubeconfig {
 function kubeconfigPaths(flags: ConnectionFlags, host: Host): string[] {
   if (flags.kubeconfig) return [flags.kubeconfig];
   if (!host.env.KUBECONFIG) return [inKubeFolder('config', host)];
-  return [...new Set(host.env.KUBECONFIG.split(delimiter).filter(Boolean))];
+  return unique(host.env.KUBECONFIG.split(delimiter).filter(Boolean));
 }
 
 function checkKind(file: Settings): void {

@@ -1,16 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
-import { messageOf, UserError } from '../../errors.ts';
+import { loadAll, YAMLException } from 'js-yaml';
+import { UserError } from '../../errors.ts';
 import type { Host } from '../../host.ts';
-
-/** As kubectl reads YAML: `<<` merges, and a name that looks like a date stays text. */
-const SCHEMA = CORE_SCHEMA.extend({
-  implicit: [
-    new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' }),
-  ],
-});
+import { causeOf } from '../file-errors.ts';
+import { YAML_SCHEMA } from '../yaml-schema.ts';
 
 /** A mapping in one of kubectl's files. Errors name the field, never its value: it may be secret. */
 export class Settings {
@@ -107,7 +102,7 @@ export function readSettings(
     throw unreadable(what, file, error);
   }
   try {
-    const documents = loadAll(text, null, { schema: SCHEMA, json: true });
+    const documents = loadAll(text, null, { schema: YAML_SCHEMA, json: true });
     return documents.map((document) => new Settings(resolve(file), document));
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
@@ -130,9 +125,8 @@ export function readNamedFile(what: string, file: string): Buffer {
 }
 
 function unreadable(what: string, file: string, error: unknown): UserError {
-  const reason = /^E[A-Z]+: ([^,]+)/.exec(messageOf(error))?.[1] ?? messageOf(error);
   return new UserError(
-    `cannot read the ${what} ${file}: ${reason}`,
+    `cannot read the ${what} ${file}: ${causeOf(error)}`,
     'Check the path, and that you may read the file.',
   );
 }

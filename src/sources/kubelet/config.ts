@@ -1,15 +1,11 @@
-import { isRecord } from '../../inventory/trim.ts';
 import type { KubeletConfig } from '../../rules/kubelet-config.ts';
 import { type ApiClient, hasStatus } from '../api/client.ts';
+import { field } from '../field.ts';
 import { kubeletRequest, whyFailed } from './kubelets.ts';
 
 export interface ConfigAnswer extends KubeletConfig {
   /** False when asking this kubelet for anything else would fail in the same way. */
   readonly reachable: boolean;
-}
-
-function field(value: unknown, key: string): unknown {
-  return isRecord(value) ? value[key] : undefined;
 }
 
 export async function readKubeletConfig(
@@ -21,7 +17,7 @@ export async function readKubeletConfig(
     const answer = await client.json(kubeletRequest(node, 'configz', timeoutMs));
     const config = field(answer, 'kubeletconfig');
     const enabled = field(config, 'enableControllerAttachDetach');
-    const verbosity = field(field(config, 'logging'), 'verbosity');
+    const verbosity = field(config, 'logging', 'verbosity');
     const isKnown = typeof enabled === 'boolean';
     return {
       leavesToController: isKnown ? enabled : null,

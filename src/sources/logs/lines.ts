@@ -1,9 +1,10 @@
 import { PHRASES } from '../../rules/logs/signals.ts';
+import { MIB } from '../input-limits.ts';
 import { PhraseFinder } from './phrase-finder.ts';
 
 const NEWLINE = 0x0a;
 const FINDER = new PhraseFinder(PHRASES);
-export const LONGEST_LINE_BYTES = 1024 * 1024;
+export const LONGEST_LINE_BYTES = MIB;
 
 export function linesOf(text: string): string[] {
   return text.split(/[\r\n]+/);

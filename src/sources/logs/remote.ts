@@ -3,6 +3,7 @@ import type { Reading } from '../../rules/logs/reading.ts';
 import type { LogIdentity, Search } from '../../rules/logs/search.ts';
 import { MINUTE } from '../../text/duration.ts';
 import { type ApiClient, type ApiRequest, ApiStatusError } from '../api/client.ts';
+import { MIB } from '../input-limits.ts';
 import { whyFailed } from '../kubelet/kubelets.ts';
 import { LogScan } from './scan.ts';
 
@@ -60,7 +61,7 @@ async function* limited(body: AsyncIterable<Buffer>, scan: LogScan): AsyncGenera
   for await (const chunk of body) {
     yield chunk;
     bytes += chunk.length;
-    const isTooLong = bytes > MOST_MIB * 2 ** 20;
+    const isTooLong = bytes > MOST_MIB * MIB;
     if (isTooLong || performance.now() > deadline) {
       const limit = isTooLong ? `${MOST_MIB} MiB` : `${MOST_MINUTES} minutes`;
       scan.problem = `reading stopped after ${limit}, before its latest lines`;

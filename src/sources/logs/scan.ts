@@ -2,6 +2,7 @@ import { entryOf } from '../../rules/logs/entry.ts';
 import type { Reading } from '../../rules/logs/reading.ts';
 import type { LogIdentity, Search } from '../../rules/logs/search.ts';
 import { type Calendar, journalEnd, type LogTime } from '../../rules/logs/time.ts';
+import { MIB } from '../input-limits.ts';
 import { blocksOf, LONGEST_LINE_BYTES, linesMatching, linesOf, linesWithPhrases } from './lines.ts';
 
 /** How much of each end of a log is decoded, to learn what it is and what time it covers. */
@@ -29,7 +30,7 @@ export class LogScan {
   async read(chunks: AsyncIterable<Buffer>): Promise<void> {
     const { pattern } = this.#search.criteria;
     const onCut = (): void => {
-      this.problem = `it has a line longer than ${LONGEST_LINE_BYTES / 2 ** 20} MiB`;
+      this.problem = `it has a line longer than ${LONGEST_LINE_BYTES / MIB} MiB`;
     };
     for await (const block of blocksOf(chunks, onCut)) {
       if (block.length === 0) continue;

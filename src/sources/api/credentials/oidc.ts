@@ -1,9 +1,9 @@
-import { OpenIDConnectAuth } from '@kubernetes/client-node/dist/oidc_auth.js';
 import { messageOf, UserError } from '../../../errors.ts';
 import { loadKubeconfig } from '../../kubeconfig/merge.ts';
 import type { Settings } from '../../kubeconfig/settings-file.ts';
 import type { Credential, CredentialSource, SignIn } from './credentials.ts';
 import { runProgram } from './program.ts';
+import { tokenExpiry } from './token-expiry.ts';
 
 export function oidcSource(provider: Settings, signIn: SignIn): CredentialSource {
   const { flags, host, connection } = signIn;
@@ -17,7 +17,7 @@ export function oidcSource(provider: Settings, signIn: SignIn): CredentialSource
   let saved: Settings | undefined = provider;
   const unexpired = (): Credential | undefined => {
     const token = saved?.section('config')?.text('id-token') ?? '';
-    const expiresAt = expiryOf(token);
+    const expiresAt = tokenExpiry(token) ?? 0;
     return expiresAt > Date.now() ? { token, certificate, expiresAt } : undefined;
   };
 
@@ -33,14 +33,6 @@ export function oidcSource(provider: Settings, signIn: SignIn): CredentialSource
       'Sign in again with your identity provider, then retry.',
     );
   };
-}
-
-function expiryOf(token: string): number {
-  try {
-    return OpenIDConnectAuth.expirationFromToken(token) * 1000;
-  } catch {
-    return 0;
-  }
 }
 
 /**

@@ -1,6 +1,8 @@
 import { X509Certificate } from 'node:crypto';
+import { formatTime } from '../../../text/duration.ts';
 import type { Identity } from '../../kubeconfig/connection.ts';
 import type { Credential } from './credentials.ts';
+import { tokenExpiry } from './token-expiry.ts';
 
 /** The server never says why it turned credentials down, so this looks at what was sent. */
 export function explainRejection(
@@ -18,10 +20,10 @@ export function explainRejection(
     };
   }
   const what = token ? 'token' : certificate ? 'client certificate' : 'password';
-  const expiry = expiryOf(token, certificate?.cert);
+  const expiry = token ? tokenExpiry(token) : certificateExpiry(certificate?.cert);
   const why =
-    expiry && expiry.getTime() < Date.now()
-      ? `it expired at ${expiry.toISOString().replace(/\.\d+/, '')}`
+    expiry && expiry < Date.now()
+      ? `it expired at ${formatTime(expiry)}`
       : 'it has expired, or is not valid for this cluster';
   return {
     cause: `rejected the ${what}: ${why}`,
@@ -29,11 +31,9 @@ export function explainRejection(
   };
 }
 
-function expiryOf(token: string | undefined, cert: string | undefined): Date | undefined {
+function certificateExpiry(cert = ''): number | undefined {
   try {
-    if (!token) return new Date(new X509Certificate(cert ?? '').validTo);
-    const claims = Buffer.from(token.split('.')[1] ?? '', 'base64url').toString();
-    return new Date((JSON.parse(claims) as { exp: number }).exp * 1000);
+    return Date.parse(new X509Certificate(cert).validTo);
   } catch {
     return undefined;
   }
