@@ -1,4 +1,4 @@
-import { groupBy } from '../inventory/index-by.ts';
+import { groupBy, partition } from '../inventory/index-by.ts';
 import type { Unchecked } from '../inventory/needs.ts';
 import { listed } from '../text/grammar.ts';
 import { paragraph } from './prose.ts';
@@ -14,15 +14,21 @@ function cause({ reason }: Unchecked): string {
   return user ? `forbidden to ${user.replace('User', 'user')}` : reason;
 }
 
+/** One such as `pods outside a and b` has a list of its own, so it stands apart. */
+function subjects(gaps: readonly Unchecked[]): string {
+  const [qualified, plain] = partition(
+    gaps.map(({ what }) => what),
+    (what) => / (in|outside|of) /.test(what),
+  );
+  return [listed(plain, plain.length), ...qualified].filter(Boolean).join(', nor ');
+}
+
 export function uncheckedLines(style: Style, unchecked: readonly Unchecked[]): string[] {
   return [...groupBy(unchecked, cause)].flatMap(([reason, gaps]) => {
     const isNeeded = gaps.some(({ optional }) => !optional);
-    const what = listed(
-      gaps.map((gap) => gap.what),
-      gaps.length,
-    );
+
     const remedy = isNeeded && FORBIDDEN.test(gaps[0].reason) ? ` ${ASK_FOR_ACCESS}` : '';
-    return paragraph(style, `Could not check ${what}: ${reason}.${remedy}`, {
+    return paragraph(style, `Could not check ${subjects(gaps)}: ${reason}.${remedy}`, {
       lead: isNeeded ? 'warning: ' : 'note: ',
     });
   });

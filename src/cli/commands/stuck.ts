@@ -1,6 +1,9 @@
+import { UserError } from '../../errors.ts';
+import { kindNamed } from '../../inventory/kinds.ts';
 import { uncheckedFor } from '../../inventory/needs.ts';
 import { stuckView } from '../../output/stuck.ts';
 import { STUCK_KINDS, stuckQuestion, stuckRows } from '../../reports/stuck.ts';
+import { listed } from '../../text/grammar.ts';
 import type { CommandDefinition } from '../definition.ts';
 import { EXIT, type ExitCode } from '../exit-codes.ts';
 import { isUnread, requireRead } from '../lookup.ts';
@@ -29,6 +32,12 @@ export const stuck: CommandDefinition = {
       stuckRows(inventory, session.filter),
       uncheckedFor(inventory, stuckQuestion),
     );
-    return unread.length > 0 ? EXIT.error : EXIT.ok;
+    if (unread.length === 0) return EXIT.ok;
+    const kinds = listed(unread.map((kind) => kindNamed(kind).plural));
+    throw new UserError(
+      `the list is incomplete: ${kinds} could not be read`,
+      flags.from &&
+        'Add a file that has them. If the cluster has none, only a snapshot shows that.',
+    );
   },
 };

@@ -1,0 +1,31 @@
+import { expect } from 'vitest';
+import { test } from '../lab/fixtures.ts';
+
+const claim = (namespace: string) => ({
+  metadata: { name: 'data', namespace },
+  spec: {},
+  status: {},
+});
+const input = ['a', 'b']
+  .map((namespace) =>
+    JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaimList',
+      items: [claim(namespace)],
+    }),
+  )
+  .join('\n');
+
+test('stuck says why a dump that lacks a kind is an error', async ({ shell }) => {
+  const { code, stdout, stderr } = await shell.plugin(['stuck', '--from', '-'], { input });
+
+  expect({ code, stdout }).toEqual({ code: 1, stdout: '' });
+  expect(stderr).toMatchInlineSnapshot(`
+    "No Terminating claims, PVs or attachments found in what could be read.
+    warning: Could not check persistentvolumes and volumeattachments, nor
+             persistentvolumeclaims outside a and b: not collected.
+    error: the list is incomplete: persistentvolumes and volumeattachments could not be read
+    Add a file that has them. If the cluster has none, only a snapshot shows that.
+    "
+  `);
+});
