@@ -26,7 +26,7 @@ export interface CommandEntry
 }
 
 /** The command line as plain data: all that help, completion and the reference need. */
-export interface Catalogue {
+interface Catalogue {
   readonly groups: readonly (readonly [heading: string, commands: readonly CommandEntry[]])[];
   /** With `connectionFlags`, what every command takes. */
   readonly generalFlags: readonly FlagEntry[];

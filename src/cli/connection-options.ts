@@ -1,6 +1,14 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../text/duration.ts';
-import { repeatableOption } from './options.ts';
+import { parsedBy, repeatableOption, wholeNumber } from './options.ts';
+
+/** kubectl takes a bare number as seconds, for this flag only. */
+const timeout = parsedBy(
+  (text) => parseDuration(/^\d+$/.test(text) ? `${text}s` : text),
+  'Use a duration such as 30s or 2m, or 0 for no limit.',
+);
+
+const level = parsedBy(wholeNumber, 'Use a log level, such as -v 6.');
 
 /** kubectl's own connection flags. Their values make a `ConnectionFlags`. */
 export function connectionOptions(): Option[] {
@@ -37,18 +45,4 @@ export function connectionOptions(): Option[] {
 function appendPair(pair: string, earlier: string[] = []): string[] {
   if (pair.indexOf('=') < 1) throw new InvalidArgumentError('Write it as KEY=VALUE.');
   return [...earlier, pair];
-}
-
-function timeout(text: string): number {
-  // kubectl takes a bare number as seconds, for this flag only.
-  const milliseconds = parseDuration(/^\d+$/.test(text) ? `${text}s` : text);
-  if (milliseconds === undefined) {
-    throw new InvalidArgumentError('Give a duration such as 30s or 2m, or 0 for no limit.');
-  }
-  return milliseconds;
-}
-
-function level(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a log level, such as -v 6.');
-  return Number(text);
 }

@@ -5,13 +5,13 @@ import { KINDS } from '../inventory/kinds.ts';
 import { type Unchecked, uncheckedFor } from '../inventory/needs.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
 import type { VolumeAttachment } from '../inventory/objects/storage.ts';
-import { ASK_FOR_ACCESS } from '../output/unchecked.ts';
 import { isLeftoverEntry } from '../rules/attaching.ts';
 import { describeBlocker } from '../rules/blockers.ts';
 import { type NodeWait, nodeWait, nodeWaitQuestion } from '../rules/node-wait.ts';
 import { changesFromNow, type Interest, type NextChange } from '../sources/cluster/watch.ts';
 import { SECOND } from '../text/duration.ts';
 import { count, listed } from '../text/grammar.ts';
+import { unreadable } from './lookup.ts';
 import { withManagement } from './management.ts';
 import type { Session } from './session.ts';
 
@@ -23,7 +23,7 @@ const GRACE_MS = 5 * SECOND;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** One consistent read of all that decides the wait. */
-export interface Look extends NodeWait {
+interface Look extends NodeWait {
   readonly inventory: Inventory;
   readonly unchecked: readonly Unchecked[];
 }
@@ -60,10 +60,7 @@ async function lookerAt(session: Session, nodeName: string): Promise<() => Promi
     const inventory = await read(question);
     const unchecked = uncheckedFor(inventory, question);
     const gap = unchecked.find(({ optional }) => !optional);
-    if (gap) {
-      const remedy = /forbidden/i.test(gap.reason) ? ASK_FOR_ACCESS : undefined;
-      throw new UserError(`cannot read ${gap.what}: ${gap.reason}`, remedy);
-    }
+    if (gap) throw unreadable(gap.what, gap.reason);
     return { inventory, unchecked, ...nodeWait(inventory, nodeName) };
   };
 }

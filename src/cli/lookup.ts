@@ -17,10 +17,17 @@ export function isUnread(inventory: Inventory, kind: KindName): boolean {
 export function requireRead(inventory: Inventory, kind: KindName): void {
   if (!isUnread(inventory, kind)) return;
   const { problem = 'not collected' } = inventory[kind];
-  throw new UserError(
-    `cannot read ${kindNamed(kind).plural}: ${problem}`,
-    /forbidden/i.test(problem) ? ASK_FOR_ACCESS : undefined,
-  );
+  throw unreadable(kindNamed(kind).plural, problem);
+}
+
+export function unreadable(what: string, reason: string): UserError {
+  const remedy = /forbidden/i.test(reason) ? ASK_FOR_ACCESS : undefined;
+  return new UserError(`cannot read ${what}: ${reason}`, remedy);
+}
+
+/** A mistyped name must not read as a node with nothing attached. */
+export function unknownNode(name: string): UserError {
+  return new UserError(`node "${name}" not found, and no attachment names it`);
 }
 
 /** Takes `worker-1`, or `node/worker-1` as `-o name` prints it. */
@@ -28,7 +35,7 @@ export function nodeNameOf(operand: string): string {
   return operand.replace(/^(nodes?|no)\//i, '');
 }
 
-export interface NodeSelection {
+interface NodeSelection {
   readonly nodes: readonly Node[];
   readonly exitCode: ExitCode;
 }

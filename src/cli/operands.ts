@@ -11,9 +11,9 @@ const TYPES = {
   Machine: { shown: 'machine', short: 'ma', group: 'cluster.x-k8s.io' },
 } as const;
 
-export type OperandKind = keyof typeof TYPES;
+type OperandKind = keyof typeof TYPES;
 
-export interface Operand<K extends OperandKind = OperandKind> {
+interface Operand<K extends OperandKind = OperandKind> {
   readonly kind: K;
   readonly name: string;
 }

@@ -4,7 +4,7 @@ import { parseSelector } from '../rules/selectors.ts';
 import type { ConnectionFlags } from '../sources/kubeconfig/flags.ts';
 import { parseDuration } from '../text/duration.ts';
 
-export type Format = 'wide' | 'json' | 'yaml' | 'name';
+type Format = 'wide' | 'json' | 'yaml' | 'name';
 
 /** The values of the options that commands share. A command has only those that it declares. */
 export interface CommonFlags extends ConnectionFlags {
@@ -18,7 +18,14 @@ export interface CommonFlags extends ConnectionFlags {
   readonly ignoreNotFound?: boolean;
 }
 
-function parsedBy<T>(parse: (text: string) => T | undefined, advice: string): (text: string) => T {
+export function wholeNumber(text: string): number | undefined {
+  return /^\d{1,9}$/.test(text) ? Number(text) : undefined;
+}
+
+export function parsedBy<T>(
+  parse: (text: string) => T | undefined,
+  advice: string,
+): (text: string) => T {
   return (text: string): T => {
     const value = parse(text);
     if (value === undefined) throw new InvalidArgumentError(advice);
@@ -44,7 +51,7 @@ export function repeatableOption(flags: string, description: string): Option {
 export function outputOption(
   formats: readonly Format[] = ['wide', 'json', 'yaml', 'name'],
 ): Option {
-  return new Option('-o, --output <format>', 'Output format').choices(formats);
+  return new Option('-o, --output <format>', 'The output format').choices(formats);
 }
 
 export function noHeadersOption(): Option {
@@ -54,7 +61,7 @@ export function noHeadersOption(): Option {
 export function fromOption(): Option {
   return repeatableOption(
     '--from <path>',
-    'Read a snapshot or dump instead of the cluster; - is standard input',
+    'Read a snapshot or dump instead of the cluster; - is standard input; repeatable',
   );
 }
 
@@ -90,8 +97,6 @@ export function listingOptions(): Option[] {
 
 /** Besides the connection flags, what every command takes. */
 export function generalOptions(): Option[] {
-  const wholeNumber = (text: string): number | undefined =>
-    /^\d{1,9}$/.test(text) ? Number(text) : undefined;
   return [
     new Option('--color <when>', 'When to use colour').choices(['auto', 'always', 'never']),
     new Option(

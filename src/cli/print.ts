@@ -12,7 +12,7 @@ import type { Session } from './session.ts';
 import { isIncomplete } from './verdict.ts';
 
 /** An answer in every output format. */
-export interface Printable {
+interface Printable {
   /** The `kind` and the other fields of its JSON document. */
   readonly kind: string;
   readonly body: object;

@@ -47,7 +47,7 @@ export function detachOptions(): Option[] {
   return [
     repeatableOption(
       '--powered-off <node>',
-      'State that you have checked that this machine is off',
+      'State that you have checked that this machine is off; repeatable',
     ),
     durationOption('--timeout <duration>', 'How long to wait for the detach; 0 looks once', '5m'),
     new Option('--wait', 'Wait for the detach; --wait=false returns after the write').default(true),

@@ -1,4 +1,5 @@
 // Claims whose PV was deleted or taken from them.
+
 import { attachmentFor, attachmentsOf } from '../inventory/attachments.ts';
 import { ifPresent, isPresent, keyOf, type Lookup } from '../inventory/collection.ts';
 import type { Inventory } from '../inventory/inventory.ts';
@@ -11,6 +12,7 @@ import { claimOf, diskOf, volumeAttachmentsNaming } from '../inventory/volumes.t
 import { isRefusedAsDeleted } from '../rules/attaching.ts';
 import { reclaimErases } from '../rules/data-fate.ts';
 import { fateWhenGone } from '../rules/finalizers.ts';
+import { podsIn } from '../rules/mount-users.ts';
 import { isFinished } from '../rules/pods.ts';
 import { sentences } from '../text/grammar.ts';
 import type { Step } from '../text/step.ts';
@@ -18,10 +20,7 @@ import { type Check, type Examination, hasLasted, noEarlierThan, since } from '.
 import { retainStep } from './steps.ts';
 
 function podsOf(inventory: Inventory, claim: Claim): Pod[] {
-  return mountsOf(inventory)
-    .ofClaim(keyOf(claim))
-    .map(({ pod }) => pod)
-    .filter((pod) => !isFinished(pod));
+  return podsIn(mountsOf(inventory).ofClaim(keyOf(claim))).filter((pod) => !isFinished(pod));
 }
 
 export const boundVolumeDeleted: Check = (examination, unexplained) => {

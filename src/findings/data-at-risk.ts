@@ -18,9 +18,11 @@ import {
   needsAttaching,
 } from '../rules/attaching.ts';
 import { reclaimErases } from '../rules/data-fate.ts';
+import { podsIn } from '../rules/mount-users.ts';
 import { isReady } from '../rules/nodes.ts';
 import { hasRunningContainers, isFinished, scheduledAt } from '../rules/pods.ts';
 import { agree, listed, sentences } from '../text/grammar.ts';
+import type { Step } from '../text/step.ts';
 import {
   type Check,
   type Draft,
@@ -68,12 +70,10 @@ export const detachedWhileMounted: Check = (examination, unexplained) => {
     const attachments = attachmentsOf(inventory).ofDisk(disk.id);
     const mounts = mountsOf(inventory).ofDisk(disk.id);
     const onNode = indexBy(attachments, ({ nodeName }) => nodeName);
-    const pulled = unique(
-      mounts
-        .filter((mount) =>
-          isPulledFromUnder(examination, mount, onNode(mount.pod.spec.nodeName)[0]),
-        )
-        .map(({ pod }) => pod),
+    const pulled = podsIn(
+      mounts.filter((mount) =>
+        isPulledFromUnder(examination, mount, onNode(mount.pod.spec.nodeName)[0]),
+      ),
     );
     const attached = isSingleNode(disk)
       ? attachments.filter((each) => each.object && isAttached(each))
@@ -85,7 +85,7 @@ export const detachedWhileMounted: Check = (examination, unexplained) => {
     const detachStart = earliest(underPods.map(({ object }) => object?.metadata.deletionTimestamp));
     const started =
       detachStart ?? latest(twice.map(({ object }) => object?.metadata.creationTimestamp));
-    const writers = unique(mounts.map(({ pod }) => pod).filter(hasRunningContainers));
+    const writers = podsIn(mounts).filter(hasRunningContainers);
     return [
       {
         code: 'DetachedWhileMounted',
@@ -121,7 +121,7 @@ export const detachedWhileMounted: Check = (examination, unexplained) => {
         affected: [
           ...writers,
           ...twice.flatMap(({ object }) => object ?? []),
-          ...[ifPresent(claimOf(inventory, volume)) ?? []].flat(),
+          ...[claimOf(inventory, volume)].filter(isPresent),
         ],
         attachments: underPods.filter((each) => unexplained.has(each)),
         stops: writers,
@@ -152,7 +152,7 @@ export const sharedVolumeHandle: Check = (examination) => {
       !isKnownToAttach(inventory, disk.driver) ||
       volumes.every((volume) => diskOf(volume)?.multiNode);
     if (isFileShare && erasing.length + doubled.length === 0) return [];
-    const keepStep = (volume: PersistentVolume): Draft['nextSteps'][number] =>
+    const keepStep = (volume: PersistentVolume): Step =>
       retainStep(examination, volume, `Set ${typedName(volume)} to Retain.`);
     return [
       {
@@ -178,7 +178,7 @@ export const sharedVolumeHandle: Check = (examination) => {
         affected: [
           ...volumes,
           ...volumes.flatMap((volume) => ifPresent(claimOf(inventory, volume)) ?? []),
-          ...mounts.map(({ pod }) => pod),
+          ...podsIn(mounts),
         ],
         blocks: doubled.length > 0,
         critical: erasing.length > 0,

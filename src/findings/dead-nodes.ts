@@ -5,7 +5,7 @@ import { isPresent } from '../inventory/collection.ts';
 import { groupBy, unique } from '../inventory/index-by.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import { typedName } from '../inventory/reference.ts';
-import { currentError, isDetaching, usersOf } from '../rules/attaching.ts';
+import { isDetaching, usersOf } from '../rules/attaching.ts';
 import { detachOutlook, type Outlook } from '../rules/detach.ts';
 import {
   honoursOutOfService,
@@ -17,6 +17,7 @@ import {
 } from '../rules/nodes.ts';
 import { agree, count, listed, sentences } from '../text/grammar.ts';
 import type { Step } from '../text/step.ts';
+import { errorSentence } from './drivers.ts';
 import {
   type Check,
   type Draft,
@@ -57,11 +58,12 @@ function describeDeadNode(
   const users = attachments.map((attachment) => usersOf(inventory, attachment));
   const holding = unique(users.flatMap((each) => each.holding));
   const waiting = unique(users.flatMap((each) => each.waitingElsewhere));
-  const [error] = attachments.flatMap((attachment) => currentError(attachment) ?? []);
+
   const outlooks = attachments
     .map((attachment) => detachOutlook(inventory, attachment))
     .sort((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict));
   const isReporting = readyStatus(node) === 'False';
+  const taintHelps = honoursOutOfService(inventory) && !isOutOfService(inventory, node);
   return {
     code: 'NodeDownHoldsVolume',
     object: node,
@@ -70,7 +72,7 @@ function describeDeadNode(
       `${node.metadata.name} ${isReporting ? 'is not Ready' : 'is not reporting'} and still holds ${listed(attachments.map(describeVolume).sort())}.`,
       waiting.length > 0 &&
         `${count(waiting.length, 'pod')} on ${agree(waiting, 'another node', 'other nodes')} cannot start.`,
-      error && `The ${error.operation} fails with: ${error.message}`,
+      attachments.map(errorSentence).find(Boolean),
     ),
     outlook: sentences(
       outlooks[0]?.verdict !== outlooks.at(-1)?.verdict && 'For some of them:',
@@ -78,23 +80,16 @@ function describeDeadNode(
     ),
     nextSteps: [
       ...(isReporting ? [readinessStep(examination, node)] : []),
-      ...podSteps(),
-      ...attachmentSteps(),
+      ...(taintHelps
+        ? recoverNodeSteps(examination, node.metadata.name)
+        : [...podRemovalSteps(examination, holding), ...attachmentSteps()]),
     ],
     attachments,
     blocks: holding.length > 0,
   };
 
-  function podSteps(): Step[] {
-    const taintHelps = honoursOutOfService(inventory) && !isOutOfService(inventory, node);
-    return taintHelps
-      ? recoverNodeSteps(examination, node.metadata.name)
-      : podRemovalSteps(examination, holding);
-  }
-
   /** What is left to do once the taint is on, or where it does nothing. */
   function attachmentSteps(): Step[] {
-    if (honoursOutOfService(inventory) && !isOutOfService(inventory, node)) return [];
     const free = attachments.filter((_, index) => users[index]?.holding.length === 0);
     const detaching = free.filter(isDetaching).filter(hasObject);
     const lingering = free.filter((attachment) => !isDetaching(attachment)).filter(hasObject);

@@ -31,6 +31,11 @@ export function operationStart({ object }: Attachment): string | undefined {
   return object?.metadata.deletionTimestamp ?? object?.metadata.creationTimestamp;
 }
 
+export function errorSentence(attachment: Attachment): string | undefined {
+  const error = currentError(attachment);
+  return error && `The ${error.operation} fails with: ${error.message}`;
+}
+
 export const operationFailed = eachAttachment((examination, attachment) => {
   const error = currentError(attachment);
   if (!error || !hasObject(attachment) || !hasLasted(examination, operationStart(attachment)))

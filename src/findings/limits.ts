@@ -1,7 +1,7 @@
 // Nodes with no room for another attachment.
 
 import { type Attachment, attachmentsOf } from '../inventory/attachments.ts';
-import { ifPresent, isPresent } from '../inventory/collection.ts';
+import { isPresent } from '../inventory/collection.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { type Mount, mountsOf, mountsOfPod } from '../inventory/mounts.ts';
 import type { Node } from '../inventory/objects/node.ts';
@@ -9,6 +9,7 @@ import type { Pod } from '../inventory/objects/pod.ts';
 import { describeAll } from '../inventory/reference.ts';
 import { currentError, isAttached, isDetaching } from '../rules/attaching.ts';
 import { reportsFullNode } from '../rules/driver-errors.ts';
+import { claimsIn } from '../rules/mount-users.ts';
 import { occupiesSlots, scheduledAt, schedulingRefusal, toleratesNode } from '../rules/pods.ts';
 import { podFitsNode, volumeFitsNode } from '../rules/selectors.ts';
 import { type Slots, slotsOfNode, slotsWantedOn } from '../rules/slots.ts';
@@ -111,9 +112,7 @@ function judgeSlots(
     ],
     affected: [
       ...turnedAway,
-      ...turnedAway.flatMap((pod) =>
-        mountsOfPod(inventory, pod).flatMap(({ claim }) => ifPresent(claim) ?? []),
-      ),
+      ...turnedAway.flatMap((pod) => claimsIn(mountsOfPod(inventory, pod))),
     ],
     attachments: isOver ? unattached : exhausted,
     blocks: turnedAway.length > 0,

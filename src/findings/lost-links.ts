@@ -14,6 +14,7 @@ import { replacedNodeId } from '../rules/node-identity.ts';
 import { registeredDriver } from '../rules/nodes.ts';
 import { sentences } from '../text/grammar.ts';
 import type { Step } from '../text/step.ts';
+import { errorSentence, operationStart } from './drivers.ts';
 import {
   type Examination,
   eachAttachment,
@@ -31,11 +32,6 @@ function onsetOf({ object: { metadata } }: ObjectAttachment): Onset {
   return metadata.deletionTimestamp
     ? since(metadata.deletionTimestamp)
     : noEarlierThan(metadata.creationTimestamp);
-}
-
-function errorSentence(attachment: Attachment): string | undefined {
-  const error = currentError(attachment);
-  return error && `The ${error.operation} fails with: ${error.message}`;
 }
 
 function dropRecordStep(
@@ -105,10 +101,7 @@ export const nodeReplaced = eachAttachment((examination, attachment) => {
     object.metadata.creationTimestamp,
     ifPresent(node)?.metadata.creationTimestamp,
   ]);
-  if (
-    !hasLasted(examination, object.metadata.deletionTimestamp ?? object.metadata.creationTimestamp)
-  )
-    return undefined;
+  if (!hasLasted(examination, operationStart(attachment))) return undefined;
   return {
     code: 'NodeReplaced',
     object,

@@ -1,11 +1,13 @@
 // Live pods on several nodes that want one single-node volume.
+
 import { type Attachment, attachmentsOf } from '../inventory/attachments.ts';
 import { ifPresent } from '../inventory/collection.ts';
-import { groupBy, unique } from '../inventory/index-by.ts';
+import { groupBy } from '../inventory/index-by.ts';
 import { type Mount, mountsOf } from '../inventory/mounts.ts';
 import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
 import { commandWords, describe, describeAll } from '../inventory/reference.ts';
 import { isAttached, isSingleNode, needsAttaching } from '../rules/attaching.ts';
+import { claimsIn, podsIn } from '../rules/mount-users.ts';
 import { controllerWants, scheduledAt } from '../rules/pods.ts';
 import { agree, listed, sentences } from '../text/grammar.ts';
 import { type Check, type Draft, type Examination, earliest, hasLasted, since } from './finding.ts';
@@ -33,7 +35,7 @@ function describeConflict(
   mounts: readonly Mount[],
   attachments: readonly Attachment[],
 ): Draft | undefined {
-  const pods = unique(mounts.map(({ pod }) => pod));
+  const pods = podsIn(mounts);
   const byNode = [...groupBy(pods, (pod) => pod.spec.nodeName)];
   const [, started] = byNode.map(([, here]) => earliest(here.map(scheduledAt))).sort();
   const [holder, ...otherHolders] = attachments.filter(isAttached);
@@ -74,7 +76,7 @@ function describeConflict(
           ]
         : []),
     ],
-    affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
+    affected: [...pods, ...claimsIn(mounts)],
     attachments,
     stops: pods,
     blocks: true,

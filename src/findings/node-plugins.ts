@@ -1,12 +1,14 @@
 // Nodes that lack a driver which a pod there needs.
+
 import { attachmentsOf } from '../inventory/attachments.ts';
-import { ifPresent, isPresent } from '../inventory/collection.ts';
-import { groupBy, unique } from '../inventory/index-by.ts';
+import { isPresent } from '../inventory/collection.ts';
+import { groupBy } from '../inventory/index-by.ts';
 import { derived, type Inventory } from '../inventory/inventory.ts';
 import { type Mount, mountsOf } from '../inventory/mounts.ts';
 import { controllerOf, isTerminating } from '../inventory/objects/metadata.ts';
 import { describeAll } from '../inventory/reference.ts';
 import { csiDriverOf, currentError } from '../rules/attaching.ts';
+import { claimsIn, podsIn } from '../rules/mount-users.ts';
 import { isReady, readinessSince, registeredDriver } from '../rules/nodes.ts';
 import { isWaiting, needsVolumes, scheduledAt } from '../rules/pods.ts';
 import { type Check, type Draft, earliest, hasLasted, latest, noEarlierThan } from './finding.ts';
@@ -60,7 +62,7 @@ export const driverNotOnNode: Check = (examination, unexplained) => {
       missingDriver(inventory, mount),
     );
     return [...byDriver].flatMap(([driver, mounts]): Draft[] => {
-      const pods = unique(mounts.map(({ pod }) => pod));
+      const pods = podsIn(mounts);
       const started = earliest(pods.map(scheduledAt));
       const blocks = pods.some((pod) => isWaiting(pod) || isTerminating(pod));
       const upgraded = blocks ? undefined : lastDaemonChanges(inventory).get(name);
@@ -79,7 +81,7 @@ export const driverNotOnNode: Check = (examination, unexplained) => {
               command: podsOnNodeCommand(examination, name),
             },
           ],
-          affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
+          affected: [...pods, ...claimsIn(mounts)],
           attachments: attachments.filter(
             (each) => each.driver === driver && unexplained.has(each),
           ),

@@ -1,12 +1,13 @@
 // Nodes that are set up wrongly for volumes, or missing where a volume needs one.
 
-import { ifPresent, isPresent } from '../inventory/collection.ts';
-import { groupBy, unique } from '../inventory/index-by.ts';
+import { isPresent } from '../inventory/collection.ts';
+import { groupBy } from '../inventory/index-by.ts';
 import { mountsOf } from '../inventory/mounts.ts';
 import type { Node } from '../inventory/objects/node.ts';
 import type { PersistentVolume } from '../inventory/objects/storage.ts';
 import { describe, describeAll, typedName } from '../inventory/reference.ts';
 import { csiDriverOf, isKnownToAttach, needsAttaching } from '../rules/attaching.ts';
+import { claimsIn, podsIn } from '../rules/mount-users.ts';
 import { isControllerManaged, isReady } from '../rules/nodes.ts';
 import { isScheduled, isWaiting, needsVolumes, scheduledAt } from '../rules/pods.ts';
 import { volumeFitsNode } from '../rules/selectors.ts';
@@ -25,16 +26,14 @@ export const nodeNotControllerManaged: Check = (examination) => {
     const isAnnotated = isControllerManaged(node);
     const complaint =
       isAnnotated &&
-      continuingComplaint(
-        inventory,
-        all.map(({ pod }) => pod),
-        (message) => message.includes(KUBELET_CANNOT_ATTACH),
+      continuingComplaint(inventory, podsIn(all), (message) =>
+        message.includes(KUBELET_CANNOT_ATTACH),
       );
     if (isAnnotated && !complaint) return [];
     const mounts = all.filter(
       (mount) => needsVolumes(inventory, mount.pod) && needsAttaching(inventory, mount),
     );
-    const pods = unique(mounts.map(({ pod }) => pod));
+    const pods = podsIn(mounts);
     const started = earliest(pods.map(scheduledAt));
     if (pods.length === 0 || !hasLasted(examination, started)) return [];
     return {
@@ -49,7 +48,7 @@ export const nodeNotControllerManaged: Check = (examination) => {
       ),
       outlook: 'It will not clear by itself.',
       nextSteps: enableManagementSteps(),
-      affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? [])],
+      affected: [...pods, ...claimsIn(mounts)],
       blocks: pods.some(isWaiting),
     };
   });
@@ -110,7 +109,7 @@ export const noNodeForVolume: Check = (examination) => {
   return [...byVolume].flatMap(([volume, mounts]) => {
     const allowed = nodesAllowedBy(volume);
     if (allowed.some((node) => isReady(node) && !node.spec.unschedulable)) return [];
-    const pods = unique(mounts.map(({ pod }) => pod));
+    const pods = podsIn(mounts);
     return {
       code: 'NoNodeForVolume',
       object: volume,
@@ -129,7 +128,7 @@ export const noNodeForVolume: Check = (examination) => {
           command: commands.kubectl('describe', typedName(volume)),
         },
       ],
-      affected: [...pods, ...mounts.flatMap(({ claim }) => ifPresent(claim) ?? []), ...allowed],
+      affected: [...pods, ...claimsIn(mounts), ...allowed],
       blocks: true,
     };
   });

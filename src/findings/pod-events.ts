@@ -9,7 +9,7 @@ import { earliest } from './finding.ts';
 /** The kubelet repeats a failed mount about every two minutes, but throttles its Events. */
 const STILL_FAILING_WITHIN = 10 * MINUTE;
 
-export interface Complaint {
+interface Complaint {
   readonly message: string;
   readonly since: string | undefined;
 }

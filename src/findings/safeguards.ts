@@ -1,4 +1,5 @@
 // Clearing a fault can let a pending deletion finish, so these steps come before all others.
+import { unique } from '../inventory/index-by.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { isTerminating } from '../inventory/objects/metadata.ts';
 import type { PersistentVolume } from '../inventory/objects/storage.ts';
@@ -23,9 +24,8 @@ export function safeguardedSteps(
   const fates = [draft, ...symptoms]
     .flatMap((each) => stakesIn(inventory, each))
     .map(({ volume, change }) => ({ ...fateOf(inventory, volume, change), volume }));
-  const volumesWhere = (test: (fate: (typeof fates)[number]) => boolean): PersistentVolume[] => [
-    ...new Set(fates.filter(test).map(({ volume }) => volume)),
-  ];
+  const volumesWhere = (test: (fate: (typeof fates)[number]) => boolean): PersistentVolume[] =>
+    unique(fates.filter(test).map(({ volume }) => volume));
   const erased = volumesWhere(({ outcome }) => outcome === 'destroyed');
   const unrecorded = volumesWhere(
     ({ volume, outcome, losesVolume }) =>

@@ -25,12 +25,7 @@ export function duration(
   return `for ${sinceExact ? '' : 'at most '}${formatAge(ageOf(origin, since))}`;
 }
 
-export function findingLines(
-  style: Style,
-  origin: Origin,
-  finding: Finding,
-  wide: boolean,
-): string[] {
+function findingLines(style: Style, origin: Origin, finding: Finding, wide: boolean): string[] {
   const { severity, code, object, nextSteps } = finding;
   const label = `${severity}: `;
   const title = paragraph(style, `${code} ${duration(origin, finding)} on ${describe(object)}`, {

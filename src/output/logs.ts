@@ -40,7 +40,7 @@ const LINE_COLUMNS: readonly Column<LogItem>[] = [
   { header: 'LINE', cell: (item) => item.line },
 ];
 
-export interface LogsLayout extends TableOptions {
+interface LogsLayout extends TableOptions {
   /** Whether the items are what the user's own pattern found. */
   readonly byPattern: boolean;
   readonly assumedUtc: boolean;

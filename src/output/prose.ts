@@ -6,7 +6,7 @@ const PIPED_WIDTH = 80;
 const WIDEST = 100;
 const NARROWEST = 20;
 
-export interface Layout {
+interface Layout {
   /** What the first line starts with. Later lines are indented to match. */
   readonly lead?: string;
   readonly tone?: Tone;
@@ -23,7 +23,7 @@ export function paragraph(style: Style, text: string, { lead = '', tone }: Layou
 }
 
 /** Never wrapped, so that it can be pasted. */
-export function commandLine(style: Style, command: string, indent: string): string {
+function commandLine(style: Style, command: string, indent: string): string {
   return indent + paint(style, 'command', printable(command));
 }
 

@@ -29,7 +29,7 @@ export interface ControllerSettings {
   readonly electsLeader: boolean | null;
 }
 
-export interface ControllerPolicy extends ControllerSettings {
+interface ControllerPolicy extends ControllerSettings {
   readonly pods: readonly ControllerPod[];
   readonly lease: Lease | undefined;
   readonly leaderAlive: boolean | null;
@@ -39,13 +39,13 @@ export function controllerPolicyNeeds(): Need[] {
   return needIfReadable('controllerPods', 'leaderLeases');
 }
 
-export function isFlagOn(pod: ControllerPod, flag: ControllerFlag, byDefault = false): boolean {
+function isFlagOn(pod: ControllerPod, flag: ControllerFlag, byDefault = false): boolean {
   const value = flagValues(pod, flag).at(-1);
   return value === undefined ? byDefault : /^(1|t|true)$/i.test(value);
 }
 
 /** IsControllerEnabled: the first mention decides, and otherwise `*` does. The flag accumulates. */
-export function isControllerEnabled(pod: ControllerPod, controller: ControllerName): boolean {
+function isControllerEnabled(pod: ControllerPod, controller: ControllerName): boolean {
   const given = flagValues(pod, 'controllers').flatMap((value) => value.split(','));
   const names: readonly string[] = CONTROLLERS[controller];
   const mention = given.find((entry) => names.includes(entry.replace(/^-/, '')));

@@ -10,6 +10,7 @@ import {
   type KubernetesObject,
 } from '../inventory/objects/metadata.ts';
 import { MIRROR_POD_ANNOTATION, type Pod } from '../inventory/objects/pod.ts';
+import { podsIn } from './mount-users.ts';
 import { isFinished } from './pods.ts';
 import { matchesAll } from './selectors.ts';
 
@@ -93,7 +94,7 @@ export function drainRuleNeeds(machines: readonly Machine[]): Need[] {
 
 /** What `drainLeaves` reads in the workload cluster for the pods with volumes on these nodes. */
 export function drainNeeds(known: Inventory, nodeNames: readonly string[]): Need[] {
-  const pods = nodeNames.flatMap((name) => mountsOf(known).onNode(name)).map(({ pod }) => pod);
+  const pods = podsIn(nodeNames.flatMap((name) => mountsOf(known).onNode(name)));
   const namespaces = pods.flatMap((pod) => (daemonSetNameOf(pod) ? pod.metadata.namespace : []));
   const hasRules = pods.length > 0 && known.machineDrainRules.items.length > 0;
   return [

@@ -2,8 +2,8 @@ export const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
 export const VOLUME_PROTECTION = 'kubernetes.io/pv-protection';
 export const CLONE_PROTECTION = 'provisioner.storage.kubernetes.io/cloning-protection';
 export const SNAPSHOT_PROTECTION = 'snapshot.storage.kubernetes.io/pvc-as-source-protection';
-export const PROVISIONER_RECLAIM = 'external-provisioner.volume.kubernetes.io/finalizer';
-export const IN_TREE_RECLAIM = 'kubernetes.io/pv-controller';
+const PROVISIONER_RECLAIM = 'external-provisioner.volume.kubernetes.io/finalizer';
+const IN_TREE_RECLAIM = 'kubernetes.io/pv-controller';
 
 export function isReclaimFinalizer(name: string): boolean {
   return name === PROVISIONER_RECLAIM || name === IN_TREE_RECLAIM;

@@ -1,5 +1,5 @@
 import { ifPresent, isPresent, keyOf, objectKey } from '../inventory/collection.ts';
-import { indexBy, unique } from '../inventory/index-by.ts';
+import { indexBy } from '../inventory/index-by.ts';
 import { derived, type Inventory } from '../inventory/inventory.ts';
 import { mountsOf } from '../inventory/mounts.ts';
 import { inNamespaces, type Need } from '../inventory/needs.ts';
@@ -18,6 +18,7 @@ import {
   SNAPSHOT_PROTECTION,
   VOLUME_PROTECTION,
 } from './finalizer-names.ts';
+import { podsIn } from './mount-users.ts';
 import { protectsClaim } from './pods.ts';
 
 export type StorageObject = Claim | PersistentVolume | VolumeAttachment;
@@ -121,12 +122,7 @@ function judge(inventory: Inventory, object: StorageObject, name: string): Verdi
 }
 
 function judgeClaimProtection(inventory: Inventory, claim: Claim): Verdict {
-  const pods = unique(
-    mountsOf(inventory)
-      .ofClaim(keyOf(claim))
-      .filter(protectsClaim)
-      .map(({ pod }) => pod),
-  );
+  const pods = podsIn(mountsOf(inventory).ofClaim(keyOf(claim)).filter(protectsClaim));
   if (pods.length > 0)
     return blocked(pods, `${describeAll(pods)} ${agree(pods, 'names', 'name')} the claim.`);
   if (!inventory.pods.covers(claim.metadata))

@@ -13,6 +13,7 @@ import { isDetaching, usersOf } from './attaching.ts';
 import { type Blocker, blockerFor } from './blockers.ts';
 import { controllerPolicyNeeds } from './controller-policy.ts';
 import { drainLeaves, drainNeeds, drainRuleNeeds } from './drain.ts';
+import { podsIn } from './mount-users.ts';
 import { isControllerManaged, isReady } from './nodes.ts';
 
 /**
@@ -24,9 +25,7 @@ export function nodeWaitQuestion(nodeName: string): Question {
     const required = needAll('nodes', 'volumeAttachments');
     const attachments = attachmentsOn(known, nodeName);
     if (attachments.length === 0) return required;
-    const pods = mountsOf(known)
-      .onNode(nodeName)
-      .map(({ pod }) => pod);
+    const pods = podsIn(mountsOf(known).onNode(nodeName));
     const namespaces = [
       ...pods.map(({ metadata }) => metadata.namespace),
       ...attachments

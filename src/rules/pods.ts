@@ -44,7 +44,7 @@ export function isWaiting(pod: Pod): boolean {
 }
 
 /** IsPodTerminated. Up to 1.21 it looks only at the ordinary containers. */
-export function isTerminated(inventory: Inventory, pod: Pod): boolean {
+function isTerminated(inventory: Inventory, pod: Pod): boolean {
   if (isFinished(pod)) return true;
   if (!isTerminating(pod)) return false;
   return !(isAtLeast(inventory, 22) ? allContainers(pod) : pod.status.containerStatuses).some(

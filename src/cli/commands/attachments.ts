@@ -1,12 +1,11 @@
 import { Option } from 'commander';
-import { UserError } from '../../errors.ts';
 import { attachmentsOf } from '../../inventory/attachments.ts';
 import { uncheckedFor } from '../../inventory/needs.ts';
 import { attachmentsView } from '../../output/attachments.ts';
 import { attachmentRows, attachmentsQuestion } from '../../reports/attachments.ts';
 import type { CommandDefinition } from '../definition.ts';
 import { EXIT, type ExitCode } from '../exit-codes.ts';
-import { nodeNameOf, requireRead } from '../lookup.ts';
+import { nodeNameOf, requireRead, unknownNode } from '../lookup.ts';
 import { ignoreNotFoundOption, listingOptions, minAgeOption } from '../options.ts';
 import { printListing } from '../print.ts';
 
@@ -32,13 +31,12 @@ export const attachments: CommandDefinition<{ readonly node?: string }> = {
     const question = attachmentsQuestion(node);
     const inventory = await session.inventory(question);
     requireRead(inventory, 'volumeAttachments');
-    // A mistyped name must not read as a node with nothing attached.
+
     const isUnknownNode =
       node !== undefined &&
       inventory.nodes.get(node) === 'absent' &&
       attachmentsOf(inventory).onNode(node).length === 0;
-    if (isUnknownNode && !ignoreNotFound)
-      throw new UserError(`node "${node}" not found, and no attachment names it`);
+    if (isUnknownNode && !ignoreNotFound) throw unknownNode(node);
     const rows = attachmentRows(inventory, session.filter, node);
     await printListing(
       session,

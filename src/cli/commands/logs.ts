@@ -34,7 +34,7 @@ export const logs: CommandDefinition<LogsFlags> = {
   options: [
     repeatableOption(
       '--file <path>',
-      'Read a saved log, plain or gzip, instead of the cluster; - is standard input',
+      'Read a saved log, plain or gzip, instead of the cluster; - is standard input; repeatable',
     ).conflicts('selector'),
     durationOption('--since <duration>', 'Only lines newer than this, such as 30m or 12h'),
     new Option(

@@ -6,6 +6,7 @@ import { detachedLines, timedOutLines } from '../../output/wait.ts';
 import { blockerRows } from '../../reports/blockers.ts';
 import type { CommandDefinition } from '../definition.ts';
 import { EXIT, type ExitCode } from '../exit-codes.ts';
+import { unknownNode } from '../lookup.ts';
 import { managementContextOption } from '../management.ts';
 import { parseOperands } from '../operands.ts';
 import { durationOption, ignoreNotFoundOption, outputOption } from '../options.ts';
@@ -37,8 +38,7 @@ export const wait: CommandDefinition<{ readonly timeout: number }> = {
     const { terminal } = session;
     const { followNode } = await import('../follow-node.ts');
     const { last, isUnknownNode } = await followNode(session, name, timeout);
-    if (isUnknownNode && !ignoreNotFound)
-      throw new UserError(`node "${name}" not found, and no attachment names it`);
+    if (isUnknownNode && !ignoreNotFound) throw unknownNode(name);
 
     const { inventory, unchecked } = last;
     const volumes = blockerRows(inventory, last.remaining);

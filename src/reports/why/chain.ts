@@ -14,6 +14,7 @@ import { claimOf } from '../../inventory/volumes.ts';
 import { needsAttaching, usersOf } from '../../rules/attaching.ts';
 import { volumesSharingDisk } from '../../rules/data-fate.ts';
 import { machineWait } from '../../rules/machine-wait.ts';
+import { podsIn } from '../../rules/mount-users.ts';
 import { needsVolumes } from '../../rules/pods.ts';
 import { attachmentsOfVolume, concernsPod, focusOn } from './focus.ts';
 import {
@@ -123,9 +124,7 @@ export class Chain {
     const claim = inventory.claims.get(name.name, name.namespace);
     const volume = { kind: 'PersistentVolume', name: ifPresent(claim)?.spec.volumeName ?? '' };
     const below = volume.name !== '' && this.#isNew(volume) ? [this.#volume(volume)] : [];
-    const pods = mountsOf(inventory)
-      .ofClaim(objectKey(name.name, name.namespace))
-      .map(({ pod }) => pod);
+    const pods = podsIn(mountsOf(inventory).ofClaim(objectKey(name.name, name.namespace)));
     return withChildren(
       linkOr(claim, name, (found) => claimLink(inventory, found)),
       [...below, ...this.#pods(pods)],

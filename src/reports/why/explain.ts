@@ -9,6 +9,7 @@ import type { Subject } from '../../inventory/reference.ts';
 import { describeAll, identityOf, type Reference } from '../../inventory/reference.ts';
 import { isAttached, isLeftoverEntry, usersOf } from '../../rules/attaching.ts';
 import { fateOf } from '../../rules/data-fate.ts';
+import { podsIn } from '../../rules/mount-users.ts';
 import { formatAge } from '../../text/duration.ts';
 import { count, sentences } from '../../text/grammar.ts';
 import { Chain } from './chain.ts';
@@ -45,7 +46,7 @@ function standIns(inventory: Inventory, { kind, name }: Reference, focus: Focus)
   const attachments = focus.attachments.flatMap(({ object }) => object ?? []);
   if (kind === 'PersistentVolume') return [...attachments, ...focus.claims];
   const mounts = kind === 'Node' ? mountsOf(inventory).onNode(name) : [];
-  return [...attachments, ...mounts.map(({ pod }) => pod)];
+  return [...attachments, ...podsIn(mounts)];
 }
 
 function bearsOn(

@@ -1,5 +1,5 @@
 import { type Attachment, attachmentsOf, mountsOfAttachment } from '../../inventory/attachments.ts';
-import { ifPresent, keyOf } from '../../inventory/collection.ts';
+import { ifPresent, isPresent, keyOf, type Lookup } from '../../inventory/collection.ts';
 import { groupBy, unique } from '../../inventory/index-by.ts';
 import type { Inventory } from '../../inventory/inventory.ts';
 import { mountsOf, mountsOfPod } from '../../inventory/mounts.ts';
@@ -13,6 +13,7 @@ import {
   volumesOfDisk,
 } from '../../inventory/volumes.ts';
 import { machineWait } from '../../rules/machine-wait.ts';
+import { claimsIn, podsIn } from '../../rules/mount-users.ts';
 
 /** The storage that a question about one object is a question about. */
 export interface Focus {
@@ -39,8 +40,7 @@ export function concernsPod({ disk, nodeName }: Attachment, pod: Pod | undefined
 }
 
 export function focusOn(inventory: Inventory, { kind, name, namespace }: Reference): Focus {
-  const present = <T extends object>(found: T | string | undefined): T[] =>
-    typeof found === 'object' ? [found] : [];
+  const present = <T extends object>(found: Lookup<T>): T[] => [found].filter(isPresent);
   switch (kind) {
     case 'Pod':
       return focusOnPod(inventory, present(inventory.pods.get(name, namespace)));
@@ -73,10 +73,7 @@ export function focusOn(inventory: Inventory, { kind, name, namespace }: Referen
 
 function focusOnPod(inventory: Inventory, pods: readonly Pod[]): Focus {
   const mounts = pods.flatMap((pod) => mountsOfPod(inventory, pod));
-  const { claims, volumes, attachments } = focusOnClaims(
-    inventory,
-    mounts.flatMap(({ claim }) => ifPresent(claim) ?? []),
-  );
+  const { claims, volumes, attachments } = focusOnClaims(inventory, claimsIn(mounts));
   const inline = mounts.flatMap(({ claim, disk }) =>
     claim === undefined ? attachmentsOf(inventory).ofDisk(disk?.id) : [],
   );
@@ -91,19 +88,14 @@ function focusOnPod(inventory: Inventory, pods: readonly Pod[]): Focus {
 function focusOnClaims(inventory: Inventory, claims: readonly Claim[]): Focus {
   const names = claims.flatMap(({ spec }) => spec.volumeName || []);
   return {
-    pods: unique(
-      claims.flatMap((claim) => mountsOf(inventory).ofClaim(keyOf(claim))).map(({ pod }) => pod),
-    ),
+    pods: podsIn(claims.flatMap((claim) => mountsOf(inventory).ofClaim(keyOf(claim)))),
     claims: unique(claims),
     volumes: unique(names.flatMap((name) => ifPresent(inventory.volumes.get(name)) ?? [])),
     attachments: unique(names.flatMap((name) => attachmentsOfVolume(inventory, name))),
   };
 }
 
-export function focusOnAttachments(
-  inventory: Inventory,
-  attachments: readonly Attachment[],
-): Focus {
+function focusOnAttachments(inventory: Inventory, attachments: readonly Attachment[]): Focus {
   return around(
     inventory,
     unique(attachments.flatMap(({ volume }) => ifPresent(volume) ?? [])),
@@ -121,7 +113,7 @@ function around(
   const byVolume = groupBy(attachments, (each) => ifPresent(each.volume) ?? each);
   const mounts = [...byVolume.values()].flatMap(([first]) => mountsOfAttachment(inventory, first));
   return {
-    pods: unique([...focusOnClaims(inventory, claims).pods, ...mounts.map(({ pod }) => pod)]),
+    pods: unique([...focusOnClaims(inventory, claims).pods, ...podsIn(mounts)]),
     claims,
     volumes,
     attachments,

@@ -1,4 +1,5 @@
 // What the chain says about each kind of object.
+import { operationStart } from '../../findings/drivers.ts';
 import type { Attachment } from '../../inventory/attachments.ts';
 import { isPresent, type Lookup } from '../../inventory/collection.ts';
 import { ageOf, type Inventory } from '../../inventory/inventory.ts';
@@ -119,11 +120,7 @@ export function volumeLink(inventory: Inventory, volume: PersistentVolume): Link
 export function attachmentLink(inventory: Inventory, attachment: Attachment): Link {
   const { object, nodeName, driver, inUse } = attachment;
   const { state, error, handle } = attachmentRow(inventory, attachment);
-  const age = lasting(
-    inventory,
-    state,
-    object?.metadata.deletionTimestamp ?? object?.metadata.creationTimestamp,
-  );
+  const age = lasting(inventory, state, operationStart(attachment));
   const { details, state: text } = link(
     { kind: 'Node', name: nodeName },
     [age ?? state, inUse && 'in use'],

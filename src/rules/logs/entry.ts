@@ -2,7 +2,7 @@ import { isRecord } from '../../inventory/trim.ts';
 import { type Calendar, dated, type LogTime, undated } from './time.ts';
 
 /** A log line without its envelope. */
-export interface Entry {
+interface Entry {
   /** As klog's text format would show it, with no escaped quotes. */
   readonly message: string;
   /** The machine that wrote it, where the envelope says. */

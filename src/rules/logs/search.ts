@@ -3,7 +3,7 @@ import { Sightings } from './sightings.ts';
 import { isFromKubelet, recognise } from './signals.ts';
 import type { Calendar } from './time.ts';
 
-export interface Criteria {
+interface Criteria {
   /** The time that `since` counts back from. */
   readonly now: number;
   /** In milliseconds. */

@@ -2,7 +2,7 @@ import { isFromKubelet, type Statement } from './signals.ts';
 import type { LogTime } from './time.ts';
 
 /** A line of interest, and where it was found. */
-export interface Sighting {
+interface Sighting {
   readonly statement: Statement;
   /** The node that it names, or else the one that wrote it. */
   readonly node: string | undefined;
@@ -23,7 +23,7 @@ export interface Tally {
 
 /** A kubelet that cannot register repeats its line for as long as it tries. */
 const MOST_KUBELET_LINES = 20;
-export const MOST_MATCHES = 10_000;
+const MOST_MATCHES = 10_000;
 
 function byTime(left: Tally, right: Tally): number {
   return (left.latest.time?.at ?? 0) - (right.latest.time?.at ?? 0) || left.order - right.order;

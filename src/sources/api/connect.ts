@@ -7,7 +7,7 @@ import { credentialSource } from './credentials/sources.ts';
 import { HttpClient } from './http-client.ts';
 import { Route } from './route.ts';
 
-export interface ConnectOptions {
+interface ConnectOptions {
   /** False for tab completion, which must never prompt or print. */
   readonly interactive?: boolean;
   /** Where a pod's service account is mounted, if not in the usual place. */

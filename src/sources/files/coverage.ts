@@ -1,5 +1,5 @@
 import { attachmentsOf } from '../../inventory/attachments.ts';
-import { EVERYWHERE, type Scope, type Section } from '../../inventory/collection.ts';
+import { EVERYWHERE, isPresent, type Scope, type Section } from '../../inventory/collection.ts';
 import { hasCsiDriver } from '../../inventory/disk.ts';
 import { buildInventory, type Inventory } from '../../inventory/inventory.ts';
 import { KIND_NAMES, type KindName, kindNamed } from '../../inventory/kinds.ts';
@@ -20,7 +20,9 @@ function firstMissing(
   names: readonly string[],
   namespace?: string,
 ): string | undefined {
-  const name = names.find((each) => each && typeof known[kind].get(each, namespace) !== 'object');
+  const name = names.find(
+    (each) => each && !isPresent<KubernetesObject>(known[kind].get(each, namespace)),
+  );
   return name && `${name} is not among them`;
 }
 

@@ -11,7 +11,7 @@ import { CaptureTime } from './capture-time.ts';
 import { withCoverage } from './coverage.ts';
 import type { Listing } from './listing.ts';
 
-export interface Found {
+interface Found {
   readonly section: KindName;
   readonly object: KubernetesObject;
   /** Decides between two copies of one object. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Host } from '../../host.ts';
 import { readNamedFile } from './settings-file.ts';
 
-export interface ServiceAccount {
+interface ServiceAccount {
   readonly server: string;
   readonly tokenFile: string;
   readonly certificateAuthority: string | undefined;

@@ -3,7 +3,7 @@ import { type ApiClient, hasStatus } from '../api/client.ts';
 import { field } from '../field.ts';
 import { kubeletRequest, whyFailed } from './kubelets.ts';
 
-export interface ConfigAnswer extends KubeletConfig {
+interface ConfigAnswer extends KubeletConfig {
   /** False when asking this kubelet for anything else would fail in the same way. */
   readonly reachable: boolean;
 }

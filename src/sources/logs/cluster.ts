@@ -7,7 +7,7 @@ import { visitNodes } from '../kubelet/kubelets.ts';
 import { searchControllerLog } from './controller.ts';
 import { searchKubeletLog } from './kubelet.ts';
 
-export interface ClusterLogs {
+interface ClusterLogs {
   readonly nodes: readonly Node[];
   /** Every replica, since an incident may be in a former leader's log. */
   readonly controllers: readonly ControllerPod[];

@@ -11,7 +11,7 @@ const MOST_MIB = 256;
 const MOST_MINUTES = 2;
 const LONGEST_COMPLAINT = 200;
 
-export interface LogRequest extends LogIdentity {
+interface LogRequest extends LogIdentity {
   readonly request: ApiRequest;
   /** Whether every line starts with a time in UTC, so that any other text reports a failure. */
   readonly stamped: boolean;
