@@ -7,7 +7,8 @@ const DRIVER = 'ebs.csi.aws.com';
 /** A small cluster on a bad night. The real controllers react to each fault as it is made. */
 export async function stageIncident(cluster: ControlPlane) {
   const { api } = cluster;
-  await startStorageControllers(cluster);
+  // recover-node relies on pod garbage collection.
+  await startStorageControllers(cluster, ['--controllers=podgc']);
   const attacher = startAttacher(api);
   const shop = await Scene.open(api, 'shop', DRIVER);
   const metrics = await Scene.open(api, 'metrics', DRIVER);

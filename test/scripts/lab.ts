@@ -19,7 +19,8 @@ try {
   export PATH="${dirname(PLUGIN)}:${dirname(cluster.binaries.kubectl)}:$PATH"
   kubectl volume-doctor scan --min-age 0s
 
-Ctrl-C stops it.`);
+No kubelet runs, so a deleted pod stays Terminating and its volume stays in use.
+Ctrl-C stops the cluster.`);
   await interrupted;
   await attacher.stop();
 } finally {
