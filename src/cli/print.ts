@@ -6,10 +6,9 @@ import { documentText } from '../output/document.ts';
 import type { ListingView } from '../output/listing.ts';
 import { spaced } from '../output/prose.ts';
 import { tableLines } from '../output/table.ts';
-import { uncheckedLines } from '../output/unchecked.ts';
+import { reservation, uncheckedLines } from '../output/unchecked.ts';
 import { printable } from '../text/printable.ts';
 import type { Session } from './session.ts';
-import { isIncomplete } from './verdict.ts';
 
 /** An answer in every output format. */
 interface Printable {
@@ -43,8 +42,7 @@ export function printListing<T>(
   const { terminal, flags } = session;
   const lines = (): string[] => {
     if (rows.length === 0) {
-      const partial = isIncomplete(unchecked);
-      terminal.say(partial ? view.empty.replace(/\.$/, ' in what could be read.') : view.empty);
+      terminal.say(view.empty.replace(/(?<=found)(?=\.$)/, reservation(session.filter, unchecked)));
       return [];
     }
     const headers = flags.headers !== false;

@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import { type Finding, SEVERITIES, type Severity } from '../findings/finding.ts';
 import type { Unchecked } from '../inventory/needs.ts';
+import { isIncomplete } from '../output/unchecked.ts';
 import { EXIT, type ExitCode } from './exit-codes.ts';
 
 export interface DiagnosisFlags {
@@ -12,10 +13,6 @@ export function failOnOption(): Option {
   return new Option('--fail-on <severity>', 'Exit 2 on a finding this bad or worse')
     .choices([...SEVERITIES, 'none'])
     .default('warning');
-}
-
-export function isIncomplete(unchecked: readonly Unchecked[]): boolean {
-  return unchecked.some(({ optional }) => !optional);
 }
 
 export function diagnosisExitCode(

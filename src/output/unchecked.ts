@@ -1,5 +1,6 @@
 import { groupBy, partition } from '../inventory/index-by.ts';
 import type { Unchecked } from '../inventory/needs.ts';
+import type { Filter } from '../reports/filter.ts';
 import { listed } from '../text/grammar.ts';
 import { paragraph } from './prose.ts';
 import type { Style } from './style.ts';
@@ -32,4 +33,17 @@ export function uncheckedLines(style: Style, unchecked: readonly Unchecked[]): s
       lead: isNeeded ? 'warning: ' : 'note: ',
     });
   });
+}
+
+export function isIncomplete(unchecked: readonly Unchecked[]): boolean {
+  return unchecked.some(({ optional }) => !optional);
+}
+
+/** Follows "none found", so that it claims nothing about what was unread or filtered out. */
+export function reservation(
+  { namespace, selector }: Filter,
+  unchecked: readonly Unchecked[],
+): string {
+  if (isIncomplete(unchecked)) return ' in what could be read';
+  return namespace === undefined && selector === undefined ? '' : ' for that namespace or selector';
 }

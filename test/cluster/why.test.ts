@@ -156,7 +156,8 @@ test('a name that is not found is an error, and one that cannot be read is never
 }) => {
   expect(await shell.doctor(['why', 'pod/nope'])).toMatchObject({
     code: 1,
-    stderr: 'error: cannot find pod/nope (default)\n',
+    stderr:
+      'error: cannot find pod/nope (default)\nName its namespace with -n, or look in all with -A.\n',
   });
   expect(await shell.doctor(['why', 'vol/ume'])).toMatchObject({
     code: 1,

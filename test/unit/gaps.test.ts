@@ -1,5 +1,8 @@
 import { expect } from 'vitest';
+import { ApiStatusError } from '../../src/sources/api/client.ts';
+import { whyFailed } from '../../src/sources/kubelet/kubelets.ts';
 import { test } from '../lab/fixtures.ts';
+import { ROOT } from '../lab/shell.ts';
 
 const claim = (namespace: string) => ({
   metadata: { name: 'data', namespace },
@@ -28,4 +31,19 @@ test('stuck says why a dump that lacks a kind is an error', async ({ shell }) =>
     Add a file that has them. If the cluster has none, only a snapshot shows that.
     "
   `);
+});
+
+test('an empty list says that it was narrowed', async ({ shell }) => {
+  const words = ['stuck', '-n', 'shop', '--from', 'docs/incident.json'];
+
+  expect(await shell.plugin(words, { cwd: ROOT })).toMatchObject({
+    code: 0,
+    stderr: 'No Terminating claims, PVs or attachments found for that namespace or selector.\n',
+  });
+});
+
+test('a Node with no address is said to have none', () => {
+  const refusal = new ApiStatusError(400, 'no preferred addresses found; known addresses: []');
+
+  expect(whyFailed(refusal)).toBe('the Node has no address for the API server to call');
 });

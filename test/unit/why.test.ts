@@ -22,7 +22,9 @@ test('a pod that waits for its predecessor to stop is told so', () => {
 
   expect(why(podNamed('next'), objects)).toMatchObject({
     status: 'in-progress',
-    summary: expect.stringContaining('pod/user (default) is still stopping. That may pass'),
+    summary: expect.stringContaining(
+      'pod/user (default) is still stopping. This counts as a fault only',
+    ),
   });
   expect(why(podNamed('user'), objects).summary).not.toContain('should have stopped');
 });

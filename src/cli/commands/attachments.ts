@@ -11,7 +11,7 @@ import { printListing } from '../print.ts';
 
 export const attachments: CommandDefinition<{ readonly node?: string }> = {
   name: 'attachments',
-  summary: 'Show what is attached where, for whom, and whether it will detach',
+  summary: 'Show what is attached where, and whether it will detach',
   description:
     'Lists each attachment with its claim, pods, node, state and error. DETACHES says whether it ' +
     'will detach by itself: yes, no, depends (on a force-detach setting that is not known), or in-use.',

@@ -11,7 +11,7 @@ import { print } from '../print.ts';
 
 export const controller: CommandDefinition = {
   name: 'controller',
-  summary: 'Show whether force detach is on, and whether the storage controllers run',
+  summary: 'Show whether force detach and storage controllers are on',
   description:
     "Reads kube-controller-manager's flags from its pods, and its leader from its Lease, and " +
     'explains what they mean on this version. A setting that the cluster hides is unknown.',

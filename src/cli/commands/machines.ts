@@ -18,7 +18,7 @@ import { printListing } from '../print.ts';
 
 export const machines: CommandDefinition<ManagementFlags> = {
   name: 'machines',
-  summary: 'Show which Cluster API Machines wait for a detach, on what, and until when',
+  summary: 'Show which Cluster API Machines wait for a detach',
   description:
     "Lists each Machine's detach timeout. For one that waits, it names the volumes that hold it " +
     'and why, and prints the commands that end the wait, with what they risk.',

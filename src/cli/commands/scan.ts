@@ -2,6 +2,7 @@ import { diagnose, diagnosisQuestion } from '../../findings/diagnose.ts';
 import type { Examination } from '../../findings/finding.ts';
 import { type Unchecked, uncheckedFor } from '../../inventory/needs.ts';
 import { scanLines } from '../../output/findings.ts';
+import { reservation } from '../../output/unchecked.ts';
 import { type Filter, isShown } from '../../reports/filter.ts';
 import { formatAge } from '../../text/duration.ts';
 import { count } from '../../text/grammar.ts';
@@ -10,7 +11,7 @@ import type { ExitCode } from '../exit-codes.ts';
 import { inventoryWithMachines, managementContextOption } from '../management.ts';
 import { listingOptions, minAgeOption } from '../options.ts';
 import { print } from '../print.ts';
-import { type DiagnosisFlags, diagnosisExitCode, failOnOption, isIncomplete } from '../verdict.ts';
+import { type DiagnosisFlags, diagnosisExitCode, failOnOption } from '../verdict.ts';
 
 /** Says no more than was checked: not younger faults, nor what was unread or filtered out. */
 function nothingFound(
@@ -19,15 +20,13 @@ function nothingFound(
   unchecked: readonly Unchecked[],
 ): string {
   const none = `No volume faults${minAge > 0 ? ` older than ${formatAge(minAge)}` : ''} found`;
-  if (isIncomplete(unchecked)) return `${none} in what could be read.`;
-  if (filter.namespace !== undefined || filter.selector !== undefined)
-    return `${none} for that namespace or selector.`;
-  return `${none} in ${count(inventory.nodes.items.length, 'node')} and ${count(inventory.volumes.items.length, 'volume')}.`;
+  const whole = ` in ${count(inventory.nodes.items.length, 'node')} and ${count(inventory.volumes.items.length, 'volume')}`;
+  return `${none}${reservation(filter, unchecked) || whole}.`;
 }
 
 export const scan: CommandDefinition<DiagnosisFlags> = {
   name: 'scan',
-  summary: 'Find what is wrong with volumes, by root cause (the default)',
+  summary: 'Find what is wrong with volumes, by cause (the default)',
   description:
     'Reports each fault once, worst first: what is wrong, since when, what suffers, whether it ' +
     'clears by itself and what to do next. Exits 2 on a finding, and 4 if it found none but could not read all that it needs.',

@@ -12,10 +12,10 @@ import { printListing } from '../print.ts';
 
 export const stuck: CommandDefinition = {
   name: 'stuck',
-  summary: 'List Terminating claims, PVs and attachments, and judge each finalizer',
+  summary: 'Judge each finalizer of Terminating storage objects',
   description:
-    "Judges each finalizer by its owner's own rule: held (and by what), stale, or unknown. " +
-    'Also says what becomes of the data when the object goes. It lists objects of any age.',
+    "Lists Terminating claims, PVs and attachments of any age. Judges each finalizer by its owner's " +
+    'own rule: held (and by what), stale, or unknown. Says what becomes of the data when the object goes.',
   options: [...listingOptions(), minAgeOption().hideHelp()],
   examples: [
     ['List everything that is Terminating', 'stuck'],

@@ -10,7 +10,7 @@ import {
   referenceTo,
   resolve,
 } from '../../inventory/reference.ts';
-import { uncheckedLines } from '../../output/unchecked.ts';
+import { isIncomplete, uncheckedLines } from '../../output/unchecked.ts';
 import { explanationLines } from '../../output/why.ts';
 import { explain } from '../../reports/why/explain.ts';
 import { findByWord, focusOn } from '../../reports/why/focus.ts';
@@ -28,7 +28,7 @@ import {
 } from '../options.ts';
 import { print } from '../print.ts';
 import type { Session } from '../session.ts';
-import { type DiagnosisFlags, diagnosisExitCode, failOnOption, isIncomplete } from '../verdict.ts';
+import { type DiagnosisFlags, diagnosisExitCode, failOnOption } from '../verdict.ts';
 
 const KINDS = [
   'Pod',
@@ -43,6 +43,8 @@ const KINDS = [
 interface Search {
   /** What was asked for, for a message. */
   readonly wanted: string;
+  /** What to try if it is not there. */
+  readonly remedy?: string;
   readonly question: Question;
   readonly subjectIn: (inventory: Inventory) => Reference | undefined;
 }
@@ -70,8 +72,11 @@ async function searchFor(session: Session, words: readonly string[]): Promise<Se
   const namespace = allNamespaces
     ? undefined
     : given || (hasCurrent ? (await session.client()).target.namespace : undefined);
-  if (namespace)
-    return search(describe({ ...operand, namespace }), () => ({ ...operand, namespace }));
+  if (namespace) {
+    const subject = { ...operand, namespace };
+    const remedy = 'Name its namespace with -n, or look in all with -A.';
+    return { ...search(describe(subject), () => subject), remedy };
+  }
   const subjectIn = (inventory: Inventory): Reference | undefined =>
     inAnyNamespace(inventory, operand);
   return { wanted: describe(operand), subjectIn, question: wholeQuestion(operand.kind) };
@@ -103,7 +108,7 @@ function existence(
 
 export const why: CommandDefinition<DiagnosisFlags> = {
   name: 'why',
-  summary: 'Explain why one object, such as a pod, claim or node, is stuck',
+  summary: 'Explain why a pod, claim, node or other object is stuck',
   description:
     'Draws the chain from pod to claim, PV, attachment and node, with the broken link marked. Then ' +
     'says who holds the volume, whether that clears by itself, whether data is at risk, and what to do. ' +
@@ -129,14 +134,14 @@ export const why: CommandDefinition<DiagnosisFlags> = {
     ["Collect IDs and a timeline for a vendor's ticket", 'why pvc/orders -n shop -o wide'],
   ],
   async run(session, words, flags): Promise<ExitCode> {
-    const { wanted, question, subjectIn } = await searchFor(session, words);
+    const { wanted, remedy, question, subjectIn } = await searchFor(session, words);
     const inventory = await inventoryWithMachines(session, question);
     const unchecked = uncheckedFor(inventory, question);
     const isComplete = !isIncomplete(unchecked);
     const subject = subjectIn(inventory);
     const found = existence(inventory, subject, isComplete);
     if (found === 'absent' && flags.ignoreNotFound) return EXIT.ok;
-    if (found === 'absent') throw new UserError(`cannot find ${wanted}`);
+    if (found === 'absent') throw new UserError(`cannot find ${wanted}`, remedy);
     if (found === 'not-seen' || !subject) {
       session.terminal.printAside(uncheckedLines(session.terminal.errorStyle, unchecked));
       throw new UserError(`cannot find ${wanted} in what could be read`);

@@ -104,7 +104,11 @@ function summarise(
     return { status: 'fault', summary: `${count(findings.length, 'fault')} found.` };
   const [first] = young;
   if (first) {
-    const summary = `${first.message} That may pass, and is a fault only after ${formatAge(minAge)}. --min-age 0s gives the next steps now.`;
+    const summary = sentences(
+      // A driver's error may end the message.
+      first.message.replace(/\.?$/, '.'),
+      `This counts as a fault only after ${formatAge(minAge)}. --min-age 0s gives the next steps now.`,
+    );
     return { status: 'in-progress', summary };
   }
   const found = summaryWithoutFindings(inventory, subject);

@@ -53,6 +53,8 @@ export function whyFailed(error: unknown): string {
   if (silence) return `the kubelet did not answer within ${silence[1]}`;
   if (!(error instanceof ApiStatusError)) return message;
   if (error.status === 405) return "the kubelet's config turns off that endpoint";
+  if (message.includes('no preferred addresses found'))
+    return 'the Node has no address for the API server to call';
   const unreachable = /(?:trying to reach service|dialing|dial tcp).*: ([^:]+)$/;
   const cause = unreachable.exec(message)?.[1];
   if (cause) return `the API server cannot reach the kubelet (${cause})`;
