@@ -330,9 +330,8 @@ export const FAULTS: Record<string, Fault> = {
     code: 'MachineWaitingForDetach',
     severity: 'error',
     byHand: [
-      'Fix what keeps the volumes attached',
+      'See what holds the Machine',
       async (scene, context) => {
-        await stopPod(scene, { ...context, a: `${context.name}-node` });
         // As Cluster API does when the wait is over.
         await scene.api.patch(machine(context.name, ''), { metadata: { finalizers: null } });
       },
