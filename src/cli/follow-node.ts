@@ -9,7 +9,7 @@ import { isLeftoverEntry } from '../rules/attaching.ts';
 import { describeBlocker } from '../rules/blockers.ts';
 import { type NodeWait, nodeWait, nodeWaitQuestion } from '../rules/node-wait.ts';
 import { changesFromNow, type Interest, type NextChange } from '../sources/cluster/watch.ts';
-import { SECOND } from '../text/duration.ts';
+import { LONGEST_TIMER_MS, SECOND } from '../text/duration.ts';
 import { count, listed } from '../text/grammar.ts';
 import { unreadable } from './lookup.ts';
 import { withManagement } from './management.ts';
@@ -20,7 +20,6 @@ const RECHECK_MS = 30 * SECOND;
 const RETRY_MS = 2 * SECOND;
 /** How long past the timeout the last check may take. */
 const GRACE_MS = 5 * SECOND;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** One consistent read of all that decides the wait. */
 interface Look extends NodeWait {

@@ -42,7 +42,7 @@ export function keyOf({ metadata }: KubernetesObject): string {
   return objectKey(metadata.name, metadata.namespace);
 }
 
-export function compareObjects(left: KubernetesObject, right: KubernetesObject): number {
+function compareObjects(left: KubernetesObject, right: KubernetesObject): number {
   return (
     compareText(left.metadata.namespace, right.metadata.namespace) ||
     compareText(left.metadata.name, right.metadata.name)

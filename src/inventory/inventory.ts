@@ -57,7 +57,7 @@ export function ageOf(inventory: Origin, time: string | undefined): number {
     : Math.max(0, inventory.now - Date.parse(time));
 }
 
-export function minorOfVersion(version: string | undefined): number | undefined {
+function minorOfVersion(version: string | undefined): number | undefined {
   const minor = /^v?1\.(\d+)/.exec(version ?? '')?.[1];
   return minor === undefined ? undefined : Number(minor);
 }

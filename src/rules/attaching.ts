@@ -6,13 +6,14 @@ import {
 } from '../inventory/attachments.ts';
 import { isPresent } from '../inventory/collection.ts';
 import { type Disk, hasCsiDriver } from '../inventory/disk.ts';
-import { groupBy, unique } from '../inventory/index-by.ts';
+import { groupBy } from '../inventory/index-by.ts';
 import { derived, type Inventory, isAtLeast } from '../inventory/inventory.ts';
 import type { Mount } from '../inventory/mounts.ts';
 import { hasAnnotation, isTerminating } from '../inventory/objects/metadata.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
 import { MIGRATED_TO_ANNOTATION } from '../inventory/objects/storage.ts';
 import { claimOf } from '../inventory/volumes.ts';
+import { podsIn } from './mount-users.ts';
 import { isScheduled, isWaiting, needsVolumes } from './pods.ts';
 
 /** The CSI driver that serves the mount. Undefined for an in-tree volume not known to be migrated. */
@@ -29,7 +30,7 @@ export function csiDriverOf(
 }
 
 /** A missing CSIDriver object, or an unset field, means that it does. Undefined if not seen. */
-export function driverAttaches(inventory: Inventory, driver: string): boolean | undefined {
+function driverAttaches(inventory: Inventory, driver: string): boolean | undefined {
   const found = inventory.csiDrivers.get(driver);
   return found === 'not-seen'
     ? undefined
@@ -96,7 +97,7 @@ interface Pods {
 }
 
 function findPods(inventory: Inventory, attachment: Attachment): Pods {
-  const pods = unique(mountsOfAttachment(inventory, attachment).map(({ pod }) => pod));
+  const pods = podsIn(mountsOfAttachment(inventory, attachment));
   const attached = attachmentsOf(inventory).ofDisk(attachment.disk?.id).filter(isAttached);
   const served = new Set(attached.map(({ nodeName }) => nodeName));
   return {

@@ -3,6 +3,8 @@ export const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 const YEAR = 365 * DAY;
+/** A longer delay would make a timer fire at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const UNITS: Readonly<Record<string, number>> = {
   ns: 1e-6,

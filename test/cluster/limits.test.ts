@@ -144,7 +144,10 @@ test.for(['CSI', 'in-tree'])(
         );
       }),
     );
-    await cluster.startScheduler();
+    // A kubelet lists a plugin as migrated only where the whole cluster has this gate on.
+    await cluster.startScheduler(
+      cluster.minor < 23 ? ['--feature-gates=CSIMigrationAWS=true'] : [],
+    );
     const isRefused = async (probe) => {
       const { spec } = await until(`a decision on ${probe.metadata.name}`, async () => {
         const pod = await api.get(probe);

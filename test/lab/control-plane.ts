@@ -90,10 +90,11 @@ export class ControlPlane {
     ]);
   }
 
-  async startScheduler() {
+  async startScheduler(flags: string[] = []) {
     return this.#startComponent('kube-scheduler', /Starting Kubernetes Scheduler/, [
       '--kube-api-qps=500',
       '--kube-api-burst=500',
+      ...flags,
     ]);
   }
 

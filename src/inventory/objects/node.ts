@@ -53,4 +53,3 @@ export const csiNodeShape = message({
   ...header('CSINode', MIGRATED_PLUGINS_ANNOTATION),
   spec: [2, message({ drivers: [1, list(registeredDriver)] })],
 });
-export type CsiNode = Of<typeof csiNodeShape>;

@@ -1,13 +1,12 @@
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import { PassThrough, pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { LONGEST_TIMER_MS } from '../../text/duration.ts';
 
 /** For the name lookup, TCP, any proxy and TLS together. */
 const CONNECT_LIMIT_MS = 10_000;
 /** Each chunk costs a trip to the thread pool, and zlib's default is 16 KiB. */
 const GUNZIP_CHUNK_BYTES = 512 * 1024;
-/** A longer delay would make a timer fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** In milliseconds. 0 is no limit. */
 export interface Limits {

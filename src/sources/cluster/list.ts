@@ -26,7 +26,7 @@ export interface ListResult<T> {
   readonly apiVersion: string | undefined;
 }
 
-export const DEFAULT_CHUNK_SIZE = 500;
+const DEFAULT_CHUNK_SIZE = 500;
 const MOST_RESTARTS = 3;
 
 export function collectionPath(kind: Kind, version: string, namespace?: string): string {
