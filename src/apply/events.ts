@@ -1,5 +1,5 @@
 import { UserError } from '../errors.ts';
-import type { Item } from '../plans/plan.ts';
+import { type Item, risksTaken } from '../plans/plan.ts';
 import { describeWrite, type Write } from '../plans/writes.ts';
 import { type ApiClient, hasStatus } from '../sources/api/client.ts';
 import { formatTime, SECOND } from '../text/duration.ts';
@@ -15,11 +15,11 @@ export class EventRecorder {
     this.#client = client;
   }
 
-  async record({ objections }: Item, write: Write): Promise<void> {
+  async record(item: Item, write: Write): Promise<void> {
     if (this.#unreachable) return;
     const { kind, metadata } = write.object;
     const { name, namespace, uid } = metadata;
-    const accepted = new Set(objections.flatMap(({ lifted, guard }) => (lifted ? guard : [])));
+    const accepted = new Set(risksTaken(item).map(({ guard }) => guard));
     const time = formatTime(this.#client.now());
     const body = {
       metadata: { generateName: 'volume-doctor-' },

@@ -1,9 +1,9 @@
 import { unique } from '../inventory/index-by.ts';
 import { describe, typedName } from '../inventory/reference.ts';
 import { diskOf } from '../inventory/volumes.ts';
-import type { Item } from '../plans/plan.ts';
+import { type Item, risksTaken } from '../plans/plan.ts';
+import { describeWrite } from '../plans/writes.ts';
 import type { Fate } from '../rules/data-fate.ts';
-import { agree, listed } from '../text/grammar.ts';
 import { printable } from '../text/printable.ts';
 import type { Tone } from './style.ts';
 
@@ -34,7 +34,7 @@ function fateOfEach({ outcome, losesVolume, explanation }: Fate): string {
 
 /** The item's plan with no name in it, to stand for all that are like it. Undefined if it is not routine. */
 export function commonFields(item: Item): Field[] | undefined {
-  const { writes, fates, affected, objections, notes } = item;
+  const { writes, fates, affected, notes } = item;
   const last = writes.at(-1);
   const isRoutine =
     last?.action === 'remove-finalizer' &&
@@ -42,15 +42,15 @@ export function commonFields(item: Item): Field[] | undefined {
     affected.length === 0 &&
     fates.length <= 1;
   if (!isRoutine) return undefined;
-  const { finalizers } = last;
-  const what = `${agree(finalizers, 'finalizer', 'finalizers')} ${listed(finalizers, finalizers.length)}`;
   return [
-    ...writes
-      .slice(0, -1)
-      .map((): Field => ['Write', 'set the reclaim policy of each PV to Retain']),
-    ['Write', `remove the ${what} from each`],
+    ...writes.map(
+      (write): Field => [
+        'Write',
+        describeWrite(write, write === last ? 'each' : 'each PV').planned,
+      ],
+    ),
     ...fates.map((fate): Field => ['Data', fateOfEach(fate), FATE_TONES[fate.outcome]]),
-    ...unique(objections.flatMap(({ lifted, guard }) => (lifted ? guard : []))).map(
+    ...unique(risksTaken(item).map(({ guard }) => guard)).map(
       (guard): Field => ['Override', guard, 'caution'],
     ),
     ...notes.map((note): Field => ['Note', note]),

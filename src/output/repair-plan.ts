@@ -3,10 +3,10 @@ import { isTerminating } from '../inventory/objects/metadata.ts';
 import type { PersistentVolume } from '../inventory/objects/storage.ts';
 import { describe, describeAll, type Reference } from '../inventory/reference.ts';
 import { isRefusal, type Objection } from '../plans/guards.ts';
-import type { Item } from '../plans/plan.ts';
+import { type Item, risksTaken } from '../plans/plan.ts';
 import { describeWrite, keyOfWrite, type Write } from '../plans/writes.ts';
 import { type Fate, isLeak } from '../rules/data-fate.ts';
-import { agree, count, sentences } from '../text/grammar.ts';
+import { agree, count, listed, sentences } from '../text/grammar.ts';
 import { printable } from '../text/printable.ts';
 import { bounded, paragraph, spaced, stepLines } from './prose.ts';
 import { batchRow, commonFields, FATE_TONES, type Field } from './repair-batch.ts';
@@ -19,7 +19,6 @@ export interface Cluster {
 
 /** Up to this many of a kind are each spelled out. */
 const MOST_SPELLED_OUT = 3;
-const MOST_REFUSALS = 5;
 
 function block(style: Style, heads: readonly string[], fields: readonly Field[]): string[] {
   return [
@@ -53,14 +52,16 @@ function dataFields({ fates, objections }: Item): Field[] {
 }
 
 function itemLines(style: Style, item: Item): string[] {
-  const { object, writes, withheld, notes, affected, fates, objections } = item;
+  const { object, writes, withheld, notes, affected, fates } = item;
   // A data guard tells of the fate without its override. The Data line has the real one.
   const volumes = new Set(fates.map(({ volume }) => volume?.metadata.name));
   const accepted = ({ guard, topic, message }: Objection): string =>
     volumes.has(topic) ? `${guard}, for pv/${topic}` : `${guard}. ${message}`;
   const labelled = (label: string, texts: readonly string[], tone?: Tone): Field[] =>
     texts.map((text) => [label, text, tone]);
-  const planned = (write: Write): string => describeWrite(write).planned;
+  const planned = (write: Write): string =>
+    describeWrite(write, writes.length < 2 && write.object === item.target ? 'it' : undefined)
+      .planned;
   return block(
     style,
     [printable(describe(object))],
@@ -69,7 +70,7 @@ function itemLines(style: Style, item: Item): string[] {
       ...labelled('Would', withheld ? [planned(withheld)] : []),
       ...labelled('Affects', affected.length > 0 ? [describeAll(affected, affected.length)] : []),
       ...dataFields(item),
-      ...labelled('Override', objections.filter(({ lifted }) => lifted).map(accepted), 'caution'),
+      ...labelled('Override', risksTaken(item).map(accepted), 'caution'),
       ...labelled('Note', notes),
     ],
   );
@@ -108,25 +109,45 @@ function guardBlocks(style: Style, refused: readonly Refused[]): string[][] {
       const objects = describeAll(group.map(({ object }) => object));
       const messages = unique(group.map((each) => each.refusal.message));
       return [
-        `${paint(style, 'bad', 'Refused')} ${printable(objects)}: ${refusal.guard}`,
+        ...paragraph(style, `Refused by ${refusal.guard}: ${objects}`, { tone: 'bad' }),
         ...bounded(
           style,
           messages,
           (message) => paragraph(style, message, { lead: '  ' }),
-          MOST_REFUSALS,
+          MOST_SPELLED_OUT,
         ).flat(),
         ...stepLines(style, refusal.nextSteps),
       ];
     },
-    MOST_REFUSALS,
+    MOST_SPELLED_OUT,
   );
+}
+
+/** While a guard with no override fails, only its steps help, so the others just name their override. */
+function refusalsShown({ object, objections }: Item): Refused[] {
+  const refusals = objections.filter(isRefusal);
+  const [firm, liftable] = partition(refusals, ({ override }) => override === null);
+  const guards = listed(unique(firm.map(({ guard }) => guard)));
+  const inBrief = (refusal: Objection): Objection => ({
+    ...refusal,
+    nextSteps: [
+      { description: `Its override is ${refusal.override}, which does not lift ${guards}.` },
+    ],
+  });
+  return [...firm, ...(firm.length > 0 ? liftable.map(inBrief) : liftable)].map((refusal) => ({
+    object,
+    refusal,
+  }));
 }
 
 /** Pasting each refusal's command with only its own override would go in a circle. */
 function needsSeveralOverrides({ objections }: Item): boolean {
   const overridable = objections.filter(({ override }) => override !== null);
+  const refusals = objections.filter(isRefusal);
   return (
-    overridable.some(isRefusal) && unique(overridable.map(({ override }) => override)).length > 1
+    refusals.length > 0 &&
+    refusals.every(({ override }) => override !== null) &&
+    unique(overridable.map(({ override }) => override)).length > 1
   );
 }
 
@@ -134,13 +155,11 @@ function needsSeveralOverrides({ objections }: Item): boolean {
 export function planLines(style: Style, cluster: Cluster, items: readonly Item[]): string[] {
   const [allowed, blocked] = partition(items.filter(isShown), ({ withheld }) => !withheld);
   const held = items.filter((item) => item.held).map(({ object }) => object);
-  const refused = items.flatMap(({ object, objections }) =>
-    objections.filter(isRefusal).map((refusal) => ({ object, refusal })),
-  );
+  const refused = items.flatMap(refusalsShown);
   const blocks = [
     [`Context: ${cluster.context ?? '<none>'}`, `Server:  ${cluster.server}`].map(printable),
     ...itemBlocks(style, allowed),
-    ...bounded(style, blocked, (item) => itemLines(style, item), MOST_REFUSALS),
+    ...(blocked.length <= MOST_SPELLED_OUT ? blocked : []).map((item) => itemLines(style, item)),
     ...refusalBlocks(style, refused),
     items.some(needsSeveralOverrides)
       ? paragraph(style, 'A printed command holds no override. Give all that apply in one run.')

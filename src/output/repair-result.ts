@@ -95,11 +95,15 @@ export function resultLines(style: Style, run: Run): string[] {
   const { all, ending } = run;
   const wroteAny = all.some(({ sent }) => sent.size > 0);
   const undone = all.filter(({ finished }) => !finished).map(({ item }) => item.object);
+  const refused = all.flatMap(({ item }) => (item.objections.some(isRefusal) ? item.object : []));
   const lines = [...writeLines(run), ...all.flatMap(detachLines)];
   const closing = (): string => {
     if (all.length === 0) return sentences(run.ifNone, 'Nothing was written.');
-    if (!wroteAny) return ending === 'dry-run' && lines.length > 0 ? '' : 'Nothing was written.';
-    return undone.length > 0 ? `Stopped before finishing ${describeAll(undone)}.` : '';
+    if (!wroteAny && (ending !== 'dry-run' || lines.length === 0)) return 'Nothing was written.';
+    return sentences(
+      wroteAny && undone.length > 0 && `Stopped before finishing ${describeAll(undone)}.`,
+      refused.length > 0 && `Refused, as shown above: ${describeAll(refused)}.`,
+    );
   };
   const surprises = all.flatMap(({ item: { object }, refusals }) =>
     refusals.map((refusal) => ({ object, refusal })),

@@ -254,11 +254,13 @@ function afterSteps({ inventory, commands }: Planner, verdict: Verdict): Step[] 
   if (isLeak(finalFate) || (finalFate.outcome === 'kept' && isTerminating(volume))) {
     if (isPresent(claim) && !isReleased && !finalFate.losesVolume) return [];
     const handle = diskOf(volume)?.handle;
-    return [
-      {
-        description: `Once ${name} is gone, no PV of that name records ${handle ? `disk ${handle}` : 'its storage'}. Delete it in the backend, or restore the PV from the backup.`,
-      },
-    ];
+    const disk = handle ? `disk ${handle}` : 'its storage';
+    const sharing = volumesSharingDisk(inventory, volume);
+    const description =
+      sharing.length > 0
+        ? `Keep ${disk} in the backend: ${describeAll(sharing)} still ${agree(sharing, 'names', 'name')} it.`
+        : `Once ${name} is gone, only the backup records ${disk}. Restore the PV from there, or if the data is not needed, delete it in the backend.`;
+    return [{ description }];
   }
   if (finalFate.outcome === 'destroyed')
     return [

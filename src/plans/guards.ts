@@ -84,7 +84,7 @@ export function objectionsOf<Case>(
     const override = overrideOf?.(subject);
     const lifted = override?.given ?? false;
     const again = {
-      description: override?.advice ?? 'Then run the repair again.',
+      description: override?.advice ?? 'Then run the repair again, if it is still needed.',
       command: rerun,
     };
     const nextSteps = lifted ? [] : [...(steps?.(subject) ?? []), ...(final ? [] : [again])];

@@ -96,7 +96,7 @@ function explain(inventory: Inventory, attachment: Attachment, isNew: boolean): 
   const disk = diskName(attachment);
   if (isNew) return `The controller has attached ${disk} to ${nodeName} again.`;
   if (!object) {
-    return `${nodeName} still lists ${disk} as attached, so the controller may not attach it elsewhere. It checks once a minute, but not for volumes that it found at its last restart.`;
+    return `${nodeName} still lists ${disk} as attached, so the controller may not attach it elsewhere. It checks once a minute, so allow that long. If the entry stays, as it can after a restart of the controller, go on as follows.`;
   }
   const error = currentError(attachment)?.message;
   const isUnanswered = isDetaching(attachment) && !error && volume !== 'absent';

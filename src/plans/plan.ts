@@ -68,6 +68,14 @@ export function blankItem(subject: Subject, found: Lookup<Target>, command: stri
   };
 }
 
+/** The lifted guards whose risk is taken. `--retain` lifts its own by averting the risk. */
+export function risksTaken({ objections, fates }: Item): Objection[] {
+  const isAverted = ({ override, topic }: Objection): boolean =>
+    override?.includes('--retain') === true &&
+    fates.some(({ volume, outcome }) => volume?.metadata.name === topic && outcome === 'kept');
+  return objections.filter((each) => each.lifted && !isAverted(each));
+}
+
 const EVIDENCE_GUARD: Guard<readonly Unchecked[]> = {
   id: 'evidence-unreadable',
   test: (gaps) =>

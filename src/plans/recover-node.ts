@@ -159,7 +159,7 @@ function planTaint(it: NodeCase, blank: Item): Item {
     nextSteps: [
       finishStep(
         it,
-        `Once ${name} has no volume attached, lift the taint. Keep the machine off until then.`,
+        'Once its pods and volumes have left, lift the taint. Keep the machine off until then.',
       ),
     ],
   };

@@ -21,8 +21,10 @@ export type Write =
   | { readonly action: 'add-taint' | 'remove-taint'; readonly object: Node };
 
 /** As an order for a plan, and as a fact for a result. */
-export function describeWrite(write: Write): { planned: string; done: string } {
-  const name = describe(write.object);
+export function describeWrite(
+  write: Write,
+  name = describe(write.object),
+): { planned: string; done: string } {
   switch (write.action) {
     case 'retain':
       return {

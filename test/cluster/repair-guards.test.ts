@@ -284,10 +284,9 @@ test('prints the plan, then what it wrote and what comes next', async ({ cluster
     Server:  SERVER
 
     pvc/x (default)
-      Would:    remove the finalizer kubernetes.io/pvc-protection from pvc/x
-                (default)
+      Would:    remove the finalizer kubernetes.io/pvc-protection from it
 
-    Refused pvc/x (default): data-destroyed
+    Refused by data-destroyed: pvc/x (default)
       pv/pv-x is Delete, so disk vol-x is deleted with all its data once the PV is
       released.
       - Decide whether the data is still needed. To keep it, add --retain, which
@@ -302,8 +301,7 @@ test('prints the plan, then what it wrote and what comes next', async ({ cluster
     Server:  SERVER
 
     pvc/x (default)
-      Write:    remove the finalizer kubernetes.io/pvc-protection from pvc/x
-                (default)
+      Write:    remove the finalizer kubernetes.io/pvc-protection from it
       Data:     pv/pv-x is Delete, so disk vol-x is deleted with all its data once
                 the PV is released.
       Override: data-destroyed, for pv/pv-x
@@ -318,10 +316,8 @@ test('prints the plan, then what it wrote and what comes next', async ({ cluster
 
     pvc/x (default)
       Write:    set the reclaim policy of pv/pv-x to Retain
-      Write:    remove the finalizer kubernetes.io/pvc-protection from pvc/x
-                (default)
+      Write:    remove the finalizer kubernetes.io/pvc-protection from it
       Data:     pv/pv-x becomes Retain, so disk vol-x is kept.
-      Override: data-destroyed, for pv/pv-x
       Note:     No pod holds the claim.
 
     pv/pv-x set to Retain
@@ -375,7 +371,7 @@ test('adds and lifts the taint among others, and names pods that tolerate it', a
 
     node/x
       Write:    add the taint
-                node.kubernetes.io/out-of-service=nodeshutdown:NoExecute to node/x
+                node.kubernetes.io/out-of-service=nodeshutdown:NoExecute to it
       Affects:  pod/web (default)
       Data:     pv/pv-x is not being released, so disk vol-x is kept.
       Override: power-unknown. The API cannot show that the machine behind x is off.
@@ -396,8 +392,8 @@ test('adds and lifts the taint among others, and names pods that tolerate it', a
            kubectl delete pod/x -n default --wait=false --context lab
 
     Next:
-      - Once x has no volume attached, lift the taint. Keep the machine off until
-        then.
+      - Once its pods and volumes have left, lift the taint. Keep the machine off
+        until then.
           kubectl volume-doctor recover-node x --finish --context lab
     exit 2"
   `);

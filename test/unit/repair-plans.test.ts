@@ -144,11 +144,11 @@ test('a refusal shows what the overrides would allow, and no step for afterwards
   expect(text).toMatchInlineSnapshot(`
     "node/x
       Would:    add the taint
-                node.kubernetes.io/out-of-service=nodeshutdown:NoExecute to node/x
+                node.kubernetes.io/out-of-service=nodeshutdown:NoExecute to it
       Affects:  pod/x (default)
       Note:     x has 1 volume attached: disk vol-x of pvc/x (default).
 
-    Refused node/x: power-unknown
+    Refused by power-unknown: node/x
       The API cannot show that the machine behind x is off. If it is only cut off,
       it may still be writing to its disks.
       1. If x can be brought back, that is safer: its kubelet then unmounts what no
@@ -157,7 +157,7 @@ test('a refusal shows what the overrides would allow, and no step for afterwards
          destroyed, then add --powered-off x.
            kubectl volume-doctor recover-node x
 
-    Refused node/x: data-destroyed
+    Refused by data-destroyed: node/x
       pv/pv-x is Delete, so disk vol-x is deleted with all its data once the PV is
       released.
       - Decide whether the data is still needed. To keep it, add --retain, which
@@ -168,6 +168,51 @@ test('a refusal shows what the overrides would allow, and no step for afterwards
 
     Nothing was written."
   `);
+});
+
+test('a guard that no override lifts is not buried under advice to override others', () => {
+  const text = screen(plan(recoverNode('x', false, {}), staged({})));
+
+  expect(text).toContain('Its override is --powered-off x, which does not lift node-alive.');
+  expect(text.match(/kubectl/g)).toHaveLength(1);
+});
+
+test("an attachment's long name breaks no line of prose", () => {
+  const text = screen(
+    plan(removeAttachment([VA], {}), staged({ attachment: 'attached', inUse: true })),
+  );
+
+  expect(text.split('\n').filter((line) => line.length > 80 && !line.includes('kubectl'))).toEqual(
+    [],
+  );
+});
+
+test('--retain is not shown as accepting a loss', () => {
+  const textWith = (flags) =>
+    screen(plan(onClaim(flags), staged({ claim: 'terminating', policy: 'Delete' })));
+
+  expect(textWith({ retain: true })).not.toContain('destroyed');
+  expect(textWith({ deleteData: true })).toContain('Override: data-destroyed');
+});
+
+test('never advises deleting a disk that another PV names', () => {
+  const stepWith = (twin?: string) =>
+    plan(onAll('PersistentVolume'), staged({ claim: 'gone', volume: 'terminating', twin }))[0]
+      .nextSteps[0].description;
+
+  expect(stepWith()).toMatch(/delete it in the backend/i);
+  expect(stepWith('Retain')).toBe('Keep disk vol-x in the backend: pv/twin-x still names it.');
+});
+
+test('a result that follows a refusal ends by recalling it', () => {
+  const objects = [
+    ...many(1, { claim: 'terminating' }),
+    ...staged({ claim: 'terminating', policy: 'Delete' }),
+  ];
+
+  expect(screen(plan(onAll(CLAIM.kind), objects), 'dry-run')).toMatch(
+    /Refused, as shown above: pvc\/x \(default\)\.$/,
+  );
 });
 
 test('a detach that is under way says how to keep the data that it frees', () => {
@@ -193,7 +238,6 @@ test('a large plan takes a line an object', () => {
       Write:    set the reclaim policy of each PV to Retain
       Write:    remove the finalizer kubernetes.io/pvc-protection from each
       Data:     Each disk is kept.
-      Override: data-destroyed
       Note:     No pod holds the claim.
 
     12 writes would be made (dry run)"
