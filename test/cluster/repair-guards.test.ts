@@ -316,7 +316,8 @@ test('prints the plan, then what it wrote and what comes next', async ({ cluster
 
     pvc/x (default)
       Write:    set the reclaim policy of pv/pv-x to Retain
-      Write:    remove the finalizer kubernetes.io/pvc-protection from it
+      Write:    remove the finalizer kubernetes.io/pvc-protection from pvc/x
+                (default)
       Data:     pv/pv-x becomes Retain, so disk vol-x is kept.
       Note:     No pod holds the claim.
 

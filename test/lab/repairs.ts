@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { EventEmitter } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
@@ -40,7 +41,14 @@ async function grantDocumentedRoles({ api }: ControlPlane) {
 export async function inProcess(env: Record<string, string>, words: string[]) {
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough()];
   const output = Promise.all([text(stdout), text(stderr)]);
-  const code = await run(words, { env, platform: process.platform, stdin, stdout, stderr } as any);
+  const host = Object.assign(new EventEmitter(), {
+    env,
+    platform: process.platform,
+    stdin,
+    stdout,
+    stderr,
+  });
+  const code = await run(words, host as any);
   stdout.end();
   stderr.end();
   const [out, err] = await output;
