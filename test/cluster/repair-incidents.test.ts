@@ -117,6 +117,8 @@ async function uninstalledDriver({ id, api, operator, attacher, gone }) {
 
   await operator.followScan('AttacherNotResponding', driver);
   await gone(attachment);
+  // The finding's first steps save the PV and keep its disk, so no later guard has to.
+  expect(operator.transcript.slice(0, 2).join()).toMatch(/get pv.*-o yaml.*patch pv.*Retain/s);
   await operator.followScan('StaleFinalizer', volume.metadata.name);
 
   await gone(volume);
@@ -235,7 +237,7 @@ test('with force detach and the protection controllers off, the printed steps en
       dead: ['--powered-off dead'],
       tolerant: ['--powered-off tolerant'],
       deleted: ['--powered-off deleted'],
-      uninstalled: ['--backend-detached', '--retain', '--leak-volume'],
+      uninstalled: ['--backend-detached'],
       misordered: ['--leak-volume'],
       downgraded: [],
       unrecorded: ['--risk-corruption', '--backend-detached'],
