@@ -39,7 +39,8 @@ export const AVOID = {
     'Do not delete the "duplicate" PV or its claim: that can destroy the one disk.',
   StaleFinalizer: 'Do not set finalizers to null. That also drops any that is still needed.',
   UnknownFinalizer: 'Do not remove it before you know what its owner still has to do.',
-  UnmountStuck: 'Do not delete the attachment: detaching a mounted disk can corrupt it.',
+  UnmountStuck:
+    'Do not delete the attachment except as a last resort: detaching a mounted disk can corrupt it.',
   VolumeHeldByAttachment:
     "Do not remove the PV's finalizer: without the PV, the disk can never be detached.",
 } as const;
