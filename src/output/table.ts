@@ -18,6 +18,8 @@ export interface TableOptions {
 
 const GAP = '   ';
 const NARROWEST_COLUMN = 8;
+/** Folding 10,000 rows takes longer than reading them, and such a table is for a pager anyway. */
+const MOST_ROWS_TO_FOLD = 1000;
 
 /** Borderless, like `kubectl get`. On a terminal that is too narrow, the widest cells fold. */
 export function tableLines<T>(
@@ -34,7 +36,9 @@ export function tableLines<T>(
   );
   // -o wide asks for long lines.
   const widths =
-    style.columns === undefined || options.wide ? natural : narrowed(natural, style.columns);
+    style.columns === undefined || options.wide || rows.length > MOST_ROWS_TO_FOLD
+      ? natural
+      : narrowed(natural, style.columns);
 
   const line = (cells: string[], row?: T): string => {
     const tones = columns.map(({ tone }) => (row === undefined ? undefined : tone?.(row)));

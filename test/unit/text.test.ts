@@ -99,6 +99,11 @@ test('a table folds to fit a terminal, and never in a pipe', () => {
     tableLines(style(width), columns, rows, { wide: false, headers: true }).join('\n');
 
   expect(lines().split('\n')).toHaveLength(3);
+  const long = tableLines(style(80), columns, Array(1001).fill(rows[0]), {
+    wide: false,
+    headers: false,
+  });
+  expect(long.join('\n').split('\n')).toHaveLength(1001);
   expect(`\n${lines(80)}`).toMatchInlineSnapshot(`
     "
     NODE                               CLAIM                               STATE
