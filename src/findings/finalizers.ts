@@ -5,6 +5,7 @@ import { isPresent } from '../inventory/collection.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { isTerminating, type KubernetesObject } from '../inventory/objects/metadata.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
+import { isPod } from '../inventory/objects/pod.ts';
 import type { Claim, PersistentVolume } from '../inventory/objects/storage.ts';
 import { commandWords, describe, describeAll } from '../inventory/reference.ts';
 import { claimOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
@@ -26,7 +27,7 @@ import { hasRunningContainers, isFinished } from '../rules/pods.ts';
 import { agree, listed, sentences } from '../text/grammar.ts';
 import { type Check, type Draft, type Examination, hasLasted, since } from './finding.ts';
 import { podRemovalSteps } from './pod-steps.ts';
-import { attachmentsStep, controllerStep, repairStep } from './steps.ts';
+import { attachmentsStep, controllerStep, fieldOwnersCommand, repairStep } from './steps.ts';
 
 type Hold = Omit<Draft, 'object' | 'onset' | 'blocks' | 'releases'>;
 
@@ -42,10 +43,6 @@ export const heldByFinalizers: Check = (examination) =>
         blocks: true,
       })),
     );
-
-function isPod(holder: KubernetesObject): holder is Pod {
-  return holder.kind === 'Pod';
-}
 
 function holdsOn(examination: Examination, object: StorageObject): Hold[] {
   const { inventory } = examination;
@@ -214,13 +211,7 @@ function foreignHold(
       {
         description:
           'Find the owner: managedFields names who added each finalizer. Check that it is running.',
-        command: commands.kubectl(
-          'get',
-          ...commandWords(object),
-          '-o',
-          'yaml',
-          '--show-managed-fields',
-        ),
+        command: fieldOwnersCommand(commands, object),
       },
       repairStep(
         examination,

@@ -20,8 +20,7 @@ import { isFinished } from '../rules/pods.ts';
 import { stakesOf } from '../rules/stakes.ts';
 import { agree, sentences } from '../text/grammar.ts';
 import type { Step } from '../text/step.ts';
-
-import { type Advisor, recoverNodeSteps, retainStep } from './steps.ts';
+import { type Advisor, fieldOwnersCommand, recoverNodeSteps, retainStep } from './steps.ts';
 
 /** How to get each of these pods out of the way, by what is keeping it. Their data comes first. */
 export function podRemovalSteps(advisor: Advisor, pods: readonly Pod[]): Step[] {
@@ -75,7 +74,7 @@ function isHeldByOwnFinalizer({ metadata }: Pod): boolean {
 function ownFinalizerStep({ commands }: Advisor, pod: Pod): Step {
   return {
     description: `${describe(pod)} is kept by its own finalizer ${pod.metadata.finalizers.join(', ')}. Find the controller that owns it.`,
-    command: commands.kubectl('get', ...commandWords(pod), '-o', 'yaml', '--show-managed-fields'),
+    command: fieldOwnersCommand(commands, pod),
   };
 }
 

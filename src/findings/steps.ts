@@ -89,3 +89,8 @@ export function controllerStep({ commands }: Advisor): Step {
     command: commands.doctor('controller'),
   };
 }
+
+/** Shows which controller added each of the object's finalizers. */
+export function fieldOwnersCommand(commands: Commands, subject: Subject): string {
+  return commands.kubectl('get', ...commandWords(subject), '-o', 'yaml', '--show-managed-fields');
+}

@@ -1,10 +1,16 @@
 import { podRemovalSteps } from '../findings/pod-steps.ts';
-import { driverControllerStep, repairStep, retainStep } from '../findings/steps.ts';
+import {
+  driverControllerStep,
+  fieldOwnersCommand,
+  repairStep,
+  retainStep,
+} from '../findings/steps.ts';
 import { type Attachment, attachmentFor } from '../inventory/attachments.ts';
 import { ifPresent, isPresent } from '../inventory/collection.ts';
 import { ageOf } from '../inventory/inventory.ts';
 import { isTerminating, type KubernetesObject } from '../inventory/objects/metadata.ts';
 import type { Pod } from '../inventory/objects/pod.ts';
+import { isPod } from '../inventory/objects/pod.ts';
 import type { Claim } from '../inventory/objects/storage.ts';
 import { commandWords, describe, describeAll, typedName } from '../inventory/reference.ts';
 import { claimOf, volumeAttachmentsNaming } from '../inventory/volumes.ts';
@@ -114,8 +120,6 @@ export const VOLUME_GUARDS: readonly Guard<ObjectCase>[] = [
   },
 ];
 
-const isPod = (object: KubernetesObject): object is Pod => object.kind === 'Pod';
-
 function unfinishedCopies({ judgement }: FinalizerCase): readonly KubernetesObject[] {
   return [CLONE_PROTECTION, SNAPSHOT_PROTECTION].includes(judgement.name) ? judgement.heldBy : [];
 }
@@ -213,13 +217,7 @@ export const FINALIZER_GUARDS: readonly Guard<FinalizerCase>[] = [
       {
         description:
           'Find the controller that added it in the managed fields. If that can be revived, it removes the finalizer itself.',
-        command: commands.kubectl(
-          'get',
-          ...commandWords(object),
-          '-o',
-          'yaml',
-          '--show-managed-fields',
-        ),
+        command: fieldOwnersCommand(commands, object),
       },
     ],
     override: (it) => ownerGone(it, 'If it is gone for good and you have done its clean-up'),

@@ -1,6 +1,6 @@
 import { integer, list, map, message, name, type Of, optional, text, time } from '../shape.ts';
 import * as sources from './disk-sources.ts';
-import { header } from './metadata.ts';
+import { header, type KubernetesObject } from './metadata.ts';
 import { nodeSelector } from './node-selector.ts';
 
 export const MIRROR_POD_ANNOTATION = 'kubernetes.io/config.mirror';
@@ -82,3 +82,7 @@ export const podShape = message({
   ],
 });
 export type Pod = Of<typeof podShape>;
+
+export function isPod(object: KubernetesObject): object is Pod {
+  return object.kind === 'Pod';
+}
